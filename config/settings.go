@@ -1,0 +1,64 @@
+package config
+
+import "time"
+
+// Settings mirrors assent.yaml, with defaults filled in, variables expanded and paths made absolute.
+type Settings struct {
+	AgentsDir string
+	DataDir   string
+	Admins    []string
+	Retention time.Duration
+	Redis     Redis
+	Slack     Slack
+	HTTP      HTTP
+	Providers map[string]Provider // the built-in ones included
+
+	Dir     string   // the folder that relative paths start at
+	Secrets []string // values that must never be shown
+
+	dotenv map[string]string
+}
+
+// Redis says where state is kept. With no URL and no Sentinel, a private server is used.
+type Redis struct {
+	URL       string
+	Namespace string
+	Sentinel  Sentinel
+}
+
+// Sentinel names a master that Redis Sentinel watches.
+type Sentinel struct {
+	Master    string
+	Addresses []string
+}
+
+// Slack holds the app's credentials. An AppToken picks Socket Mode; a SigningSecret alone picks HTTP.
+type Slack struct {
+	APIURL         string
+	PostsPerSecond float64
+	BotToken       string
+	AppToken       string
+	SigningSecret  string
+}
+
+// HTTP configures the daemon's listener.
+type HTTP struct {
+	Listen string
+}
+
+// Provider is a model API that an agent's model key names by prefix.
+type Provider struct {
+	API     API
+	BaseURL string
+	APIKey  string
+}
+
+// API is a wire format for models.
+type API string
+
+// The values of a provider's api key.
+const (
+	Messages  API = "messages"
+	Responses API = "responses"
+	Chat      API = "chat"
+)
