@@ -1,0 +1,157 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/assent-bot/assent/internal/record"
+)
+
+// chat is Chat Completions, as Gemini, Ollama, vLLM and others serve it. A turn's Raw is an assistant message.
+// It sends neither store nor strict: both are off by default here, and Gemini refuses fields that it does not know.
+type chat struct {
+	hostedByOpenAI bool
+}
+
+type chatRequest struct {
+	Model               string     `json:"model"`
+	MaxTokens           int        `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int        `json:"max_completion_tokens,omitempty"`
+	Tools               []chatTool `json:"tools,omitempty"`
+	Messages            []any      `json:"messages"` // a textMessage or a raw turn
+}
+
+type chatTool struct {
+	Type     string       `json:"type"`
+	Function chatFunction `json:"function"`
+}
+
+type chatFunction struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Parameters  json.RawMessage `json:"parameters"`
+}
+
+type textMessage struct {
+	Role       string `json:"role"`
+	ToolCallID string `json:"tool_call_id,omitempty"`
+	Content    string `json:"content"`
+}
+
+func hostedByOpenAI(host string) bool {
+	return strings.HasSuffix(host, ".openai.com") || strings.HasSuffix(host, ".openai.azure.com")
+}
+
+func (chat) stepPath() string   { return "chat/completions" }
+func (chat) modelsPath() string { return "models" }
+
+func (c chat) encode(req Request, tools []tool, limit int) any {
+	body := chatRequest{Model: req.Model, MaxTokens: limit}
+	// OpenAI's reasoning models refuse the older name, and Ollama ignores the newer.
+	if c.hostedByOpenAI {
+		body.MaxTokens, body.MaxCompletionTokens = 0, limit
+	}
+	for _, t := range tools {
+		body.Tools = append(body.Tools, chatTool{"function", chatFunction{t.name, t.description, t.schema}})
+	}
+	if !isBlank(req.System) {
+		body.Messages = append(body.Messages, textMessage{Role: "system", Content: req.System})
+	}
+	for _, turn := range req.Turns {
+		if len(turn.Raw) > 0 {
+			body.Messages = append(body.Messages, turn.Raw)
+			continue
+		}
+		for _, result := range turn.Results {
+			body.Messages = append(body.Messages, textMessage{Role: "tool", ToolCallID: result.WireID, Content: flaggedText(result)})
+		}
+		if text := hostText(turn); text != "" {
+			body.Messages = append(body.Messages, textMessage{Role: "user", Content: text})
+		}
+	}
+	return body
+}
+
+// refusedLimit reports whether a server objected to the output limit, as vLLM does when less than that
+// is left of the context. Asked without one, it uses what is left. Only its words tell this fault from others.
+func refusedLimit(err error) bool {
+	return statusOf(err) == http.StatusBadRequest &&
+		(strings.Contains(err.Error(), "max_tokens") || strings.Contains(err.Error(), "maximum context length"))
+}
+
+func (chat) decode(body gjson.Result, calls *callReader) (Reply, error) {
+	choice := body.Get("choices.0")
+	if !choice.IsObject() {
+		return Reply{}, errors.New("it has no choices")
+	}
+	message := choice.Get("message")
+	if !message.IsObject() {
+		message = gjson.Parse("{}") // as from Gemini's content filter
+	}
+	reply := Reply{Text: strings.Join(textParts(message.Get("content")), "\n"), Usage: chatUsage(body.Get("usage"))}
+	reply.Stop, reply.Detail = chatStop(choice.Get("finish_reason").Str, message.Get("refusal").Str)
+
+	raw := message.Raw
+	if message.Get("role").Str != "assistant" {
+		raw = set(raw, "role", `"assistant"`)
+	}
+	if sent := message.Get("tool_calls").Array(); len(sent) > 0 && reply.Stop.whole() {
+		raw = set(raw, "tool_calls", readChatCalls(sent, calls))
+	} else {
+		raw, _ = sjson.Delete(raw, "tool_calls") // an empty list is refused too; only a bad path can fail
+		if reply.Text == "" {
+			raw = set(raw, "content", quote(noText))
+		}
+	}
+	reply.Raw = json.RawMessage(raw)
+	return calls.finish(reply), nil
+}
+
+func readChatCalls(sent []gjson.Result, calls *callReader) string {
+	repaired := make([]string, len(sent))
+	for i, call := range sent {
+		repaired[i] = calls.read(call, callPaths{id: "id", name: "function.name", args: "function.arguments"})
+		if call.Get("type").Str == "" {
+			repaired[i] = set(repaired[i], "type", `"function"`)
+		}
+	}
+	return list(repaired)
+}
+
+func chatStop(reason, refusal string) (Stop, string) {
+	switch {
+	case refusal != "", strings.HasPrefix(reason, "content_filter"): // Gemini adds which filter
+		return StopRefused, cmp.Or(refusal, reason)
+	case reason == "stop":
+		return StopDone, ""
+	case reason == "tool_calls":
+		return StopCalls, ""
+	case reason == "length":
+		return StopCutOff, reason
+	}
+	return unknownStop(reason)
+}
+
+// chatUsage also looks at the total, the only place where Gemini counts thinking.
+func chatUsage(usage gjson.Result) record.Usage {
+	input := usage.Get("prompt_tokens").Int()
+	output := max(usage.Get("completion_tokens").Int(), usage.Get("total_tokens").Int()-input)
+	return record.Usage{Input: int(input), Output: int(output)}
+}
+
+// textParts reads content that is a string or a list of parts, and leaves out what is blank.
+func textParts(content gjson.Result) []string {
+	var texts []string
+	for _, part := range content.Array() {
+		if text := cmp.Or(part.Str, part.Get("text").Str); !isBlank(text) {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}

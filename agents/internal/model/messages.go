@@ -1,0 +1,145 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/tidwall/gjson"
+
+	"github.com/assent-bot/assent/internal/record"
+)
+
+// messages is Anthropic's Messages API. A turn's Raw is an assistant message.
+type messages struct{}
+
+type messagesRequest struct {
+	Model        string          `json:"model"`
+	MaxTokens    int             `json:"max_tokens"`
+	CacheControl messagesCache   `json:"cache_control"`
+	System       []messagesBlock `json:"system,omitempty"`
+	Tools        []messagesTool  `json:"tools,omitempty"`
+	Messages     []any           `json:"messages"` // a messagesUser or a raw turn
+}
+
+type messagesCache struct {
+	Type string `json:"type"`
+}
+
+type messagesTool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	InputSchema json.RawMessage `json:"input_schema"`
+}
+
+type messagesUser struct {
+	Role    string          `json:"role"`
+	Content []messagesBlock `json:"content"`
+}
+
+type messagesBlock struct {
+	Type      string          `json:"type"`
+	Text      string          `json:"text,omitempty"`
+	ToolUseID string          `json:"tool_use_id,omitempty"`
+	Content   []messagesBlock `json:"content,omitempty"`
+	IsError   bool            `json:"is_error,omitempty"`
+}
+
+func (messages) stepPath() string   { return "v1/messages" }
+func (messages) modelsPath() string { return "v1/models" }
+
+func (messages) encode(req Request, tools []tool, limit int) any {
+	body := messagesRequest{Model: req.Model, MaxTokens: limit, CacheControl: messagesCache{"ephemeral"}}
+	if !isBlank(req.System) {
+		body.System = textBlocks(req.System)
+	}
+	for _, t := range tools {
+		body.Tools = append(body.Tools, messagesTool{t.name, t.description, t.schema})
+	}
+	for _, turn := range req.Turns {
+		if len(turn.Raw) > 0 {
+			body.Messages = append(body.Messages, turn.Raw)
+		} else {
+			body.Messages = append(body.Messages, userMessage(turn))
+		}
+	}
+	return body
+}
+
+func userMessage(turn record.Turn) messagesUser {
+	user := messagesUser{Role: "user"}
+	for _, result := range turn.Results {
+		user.Content = append(user.Content, messagesBlock{
+			Type: "tool_result", ToolUseID: result.WireID, Content: textBlocks(orElse(result.Text, noOutput)), IsError: result.Failed,
+		})
+	}
+	if text := hostText(turn); text != "" {
+		user.Content = append(user.Content, textBlocks(text)...)
+	}
+	return user
+}
+
+func textBlocks(text string) []messagesBlock {
+	return []messagesBlock{{Type: "text", Text: text}}
+}
+
+func (messages) decode(body gjson.Result, calls *callReader) (Reply, error) {
+	content := body.Get("content")
+	if !content.IsArray() {
+		return Reply{}, errors.New("it has no content")
+	}
+	reply := Reply{Usage: messagesUsage(body.Get("usage"))}
+	reply.Stop, reply.Detail = messagesStop(body)
+
+	var blocks, texts []string
+	var last string
+	for _, block := range content.Array() {
+		raw, kind := block.Raw, block.Get("type").Str
+		switch kind {
+		case "text":
+			text := block.Get("text").Str
+			if isBlank(text) {
+				continue
+			}
+			texts = append(texts, text)
+		case "tool_use":
+			if !reply.Stop.whole() {
+				continue
+			}
+			raw = calls.read(block, callPaths{id: "id", name: "name", args: "input"})
+		}
+		blocks, last = append(blocks, raw), kind
+	}
+	// A message may neither be empty nor end in thinking.
+	if len(blocks) == 0 || strings.HasSuffix(last, "thinking") && reply.Stop != StopPaused {
+		blocks = append(blocks, `{"type":"text","text":`+quote(noText)+`}`)
+	}
+	reply.Raw = json.RawMessage(`{"role":"assistant","content":` + list(blocks) + `}`)
+	reply.Text = strings.Join(texts, "\n")
+	return calls.finish(reply), nil
+}
+
+func messagesStop(body gjson.Result) (Stop, string) {
+	reason := body.Get("stop_reason").Str
+	switch anthropic.StopReason(reason) {
+	case anthropic.StopReasonEndTurn, anthropic.StopReasonStopSequence:
+		return StopDone, ""
+	case anthropic.StopReasonToolUse:
+		return StopCalls, ""
+	case anthropic.StopReasonPauseTurn:
+		return StopPaused, reason
+	case anthropic.StopReasonMaxTokens, anthropic.StopReasonModelContextWindowExceeded:
+		return StopCutOff, reason
+	case anthropic.StopReasonRefusal:
+		return StopRefused, cmp.Or(body.Get("stop_details.explanation").Str, body.Get("stop_details.category").Str, reason)
+	}
+	return unknownStop(reason)
+}
+
+// messagesUsage adds up the input, which this API splits by what the cache did with it.
+func messagesUsage(usage gjson.Result) record.Usage {
+	input := usage.Get("input_tokens").Int() + usage.Get("cache_creation_input_tokens").Int() + usage.Get("cache_read_input_tokens").Int()
+	return record.Usage{Input: int(input), Output: int(usage.Get("output_tokens").Int())}
+}

@@ -1,0 +1,156 @@
+// Package model asks a language model for the next step of a run, over Anthropic's Messages API,
+// OpenAI's Responses API or Chat Completions.
+//
+// The makers' SDKs carry each request and retry it. Bodies are written and read here as raw JSON,
+// because the SDKs' converters lose fields that a provider wants back.
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
+)
+
+const (
+	maxStepOutput = 16384            // tokens; more would need streaming, and many models refuse it
+	stepTimeout   = 10 * time.Minute // for one step, retries included
+	stepRetries   = 4
+	bytesPerToken = 4 // a rough figure, for servers that count nothing
+)
+
+// Request is a run's conversation so far.
+type Request struct {
+	Model     string // without the provider's prefix
+	System    string
+	Tools     []record.Offer
+	Turns     []record.Turn // the first is the host's
+	MaxOutput int           // tokens left in the run; zero sets no limit beyond the step's own
+}
+
+// Reply is the model's next turn.
+type Reply struct {
+	Raw    json.RawMessage // the turn as sent, repaired only where a replay would be refused
+	Text   string
+	Calls  []Call // empty unless Stop is StopCalls
+	Stop   Stop
+	Detail string // the provider's words for a pause, a cut or a refusal
+	Usage  record.Usage
+}
+
+// Call is a tool call that the model asks for.
+type Call struct {
+	WireID string // goes back in the call's result; never blank, and unique within the turn
+	Tool   string // SERVER.TOOL, or whatever the model wrote if no such name was offered
+	Args   string // the model's own bytes, which may be broken; "{}" if it sent none
+}
+
+// Stop says why the model stopped writing.
+type Stop string
+
+// The ways in which a turn ends.
+const (
+	StopDone    Stop = "done"
+	StopCalls   Stop = "calls"
+	StopPaused  Stop = "paused"  // ask again, with this turn last
+	StopCutOff  Stop = "cut off" // by a token limit, or for a reason that we do not know
+	StopRefused Stop = "refused"
+)
+
+// A format writes and reads one API's JSON.
+type format interface {
+	stepPath() string
+	modelsPath() string
+	// encode returns a value for json.Marshal. A limit of zero, which only Chat is given, means none.
+	encode(req Request, tools []tool, limit int) any
+	decode(body gjson.Result, calls *callReader) (Reply, error)
+}
+
+// Client talks to one provider. It is safe for concurrent use.
+type Client struct {
+	api    config.API
+	host   string
+	key    string
+	format format
+	send   sender
+	broken error // why the provider's settings cannot work
+}
+
+// New returns a client that takes its address and key from provider alone, never from the environment.
+func New(provider config.Provider) *Client {
+	provider.APIKey = strings.TrimSpace(provider.APIKey)
+	c := &Client{api: provider.API, key: provider.APIKey}
+	base, err := url.Parse(provider.BaseURL)
+	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
+		c.broken = errors.New("the provider's base_url must be an address that starts with http:// or https://")
+		return c
+	}
+	c.host = base.Host
+	switch provider.API {
+	case config.Messages:
+		c.format, c.send = messages{}, anthropicSender(provider)
+	case config.Responses:
+		c.format, c.send = responses{}, openAISender(provider)
+	case config.Chat:
+		c.format, c.send = chat{hostedByOpenAI: hostedByOpenAI(base.Hostname())}, openAISender(provider)
+	default:
+		c.broken = fmt.Errorf("the provider's api is %q: use messages, responses or chat", provider.API)
+	}
+	return c
+}
+
+// Step asks the model for its next turn. It retries passing faults; see Temporary for those that outlast it.
+func (c *Client) Step(ctx context.Context, req Request) (Reply, error) {
+	if c.broken != nil {
+		return Reply{}, c.broken
+	}
+	tools, names, err := offer(req.Tools)
+	if err != nil {
+		return Reply{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+
+	limit := maxStepOutput
+	if req.MaxOutput > 0 {
+		limit = min(limit, req.MaxOutput)
+	}
+	reply, err := c.ask(ctx, req, tools, names, limit)
+	if c.api == config.Chat && refusedLimit(err) {
+		return c.ask(ctx, req, tools, names, 0)
+	}
+	return reply, err
+}
+
+func (c *Client) ask(ctx context.Context, req Request, tools []tool, names map[string]string, limit int) (Reply, error) {
+	sent, err := json.Marshal(c.format.encode(req, tools, limit))
+	if err != nil {
+		return Reply{}, fmt.Errorf("encoding the conversation: %w", err)
+	}
+	body, err := c.fetch(ctx, exchange{http.MethodPost, c.format.stepPath(), sent, stepRetries})
+	if err != nil {
+		return Reply{}, err
+	}
+	if body.Get("error").Type != gjson.Null {
+		return Reply{}, c.reportedFault(body)
+	}
+	reply, err := c.format.decode(body, newCallReader(c.api, names, req.Turns))
+	if err != nil {
+		return Reply{}, c.foreignAnswer(err)
+	}
+	reply.Detail = c.quotable(reply.Detail)
+	// Without a count, a run's max_tokens would never be reached.
+	if reply.Usage.Input < 0 || reply.Usage.Output < 0 || reply.Usage.Total() == 0 {
+		reply.Usage = record.Usage{Input: len(sent) / bytesPerToken, Output: len(reply.Raw) / bytesPerToken}
+	}
+	return reply, nil
+}
