@@ -257,7 +257,9 @@ func TestMemoryExpiresKeysAndNeedsItsPassword(t *testing.T) {
 	client := clientOf(t, server)
 	check(t, client.Set(t.Context(), "key", "brief", 10*time.Millisecond).Err())
 	eventually(t, "the key expires", func() bool { return errors.Is(client.Get(t.Context(), "key").Err(), redis.Nil) })
-	if reply, _ := server.at.send(t.Context(), "SET key stranger"); !strings.HasPrefix(reply, "-NOAUTH") {
-		t.Fatalf("a stranger got %q", reply)
+	stranger := redis.NewClient(&redis.Options{Addr: server.Addr()})
+	defer stranger.Close()
+	if err := stranger.Set(t.Context(), "key", "changed", 0).Err(); !redis.IsAuthError(err) {
+		t.Fatalf("a stranger got %v", err)
 	}
 }

@@ -1,0 +1,169 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
+)
+
+const (
+	maxPages = 1000
+	// Many HTTP servers have no way to tell us that their tools changed.
+	remoteListAge = time.Minute
+)
+
+// catalog is a server's tools at one moment, sorted, under the server's own names for them.
+type catalog struct {
+	tools   []record.Tool
+	changes int64
+	readAt  time.Time
+}
+
+type listedTool struct {
+	Name        string               `json:"name"`
+	Description string               `json:"description"`
+	InputSchema json.RawMessage      `json:"inputSchema"`
+	Annotations *mcp.ToolAnnotations `json:"annotations"`
+}
+
+type toolPage struct {
+	Tools      []listedTool `json:"tools"`
+	NextCursor string       `json:"nextCursor"`
+}
+
+// tools returns the catalog, read again if it may be out of date.
+func (s *session) tools(ctx context.Context) (*catalog, error) {
+	if c := s.catalog.Load(); s.upToDate(c) {
+		return c, nil
+	}
+	if err := s.listing.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.listing.Release(1)
+	if c := s.catalog.Load(); s.upToDate(c) {
+		return c, nil
+	}
+	return s.list(ctx)
+}
+
+func (s *session) upToDate(c *catalog) bool {
+	return c.changes == s.changes.Load() && (!s.remote() || time.Since(c.readAt) < remoteListAge)
+}
+
+func (s *session) list(ctx context.Context) (*catalog, error) {
+	c := &catalog{changes: s.changes.Load(), readAt: time.Now()}
+	cursor := ""
+	for range maxPages {
+		page, err := s.page(ctx, cursor)
+		if err != nil {
+			return nil, fmt.Errorf("asking for its tools: %w", err)
+		}
+		for _, tool := range page.Tools {
+			c.tools = append(c.tools, tool.record(s.server))
+		}
+		if cursor = page.NextCursor; cursor == "" {
+			slices.SortStableFunc(c.tools, func(a, b record.Tool) int { return strings.Compare(a.Name, b.Name) })
+			c.tools = slices.CompactFunc(c.tools, func(a, b record.Tool) bool { return a.Name == b.Name })
+			s.catalog.Store(c)
+			return c, nil
+		}
+	}
+	return nil, fmt.Errorf("its list of tools goes on past %d pages", maxPages)
+}
+
+func (s *session) page(ctx context.Context, cursor string) (page toolPage, err error) {
+	raw, err := s.request(ctx, answerLimit, func(ctx context.Context) error {
+		_, err := s.client.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+		return err
+	})
+	if err == nil {
+		err = json.Unmarshal(raw, &page)
+	}
+	return page, err
+}
+
+// withoutListCache keeps the SDK from answering a listing itself: when we ask, we must hear from the server.
+func withoutListCache(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, request)
+		if page, ok := result.(*mcp.ListToolsResult); ok && page != nil {
+			page.TTLMs = 0
+		}
+		return result, err
+	}
+}
+
+func (t listedTool) record(server config.Server) record.Tool {
+	var schema bytes.Buffer
+	if !bytes.HasPrefix(t.InputSchema, []byte("{")) || json.Compact(&schema, t.InputSchema) != nil {
+		schema.WriteString(`{"type":"object"}`)
+	}
+	return record.Tool{
+		Name: t.Name, Description: t.Description, Schema: schema.Bytes(),
+		Claims: claims(t.Annotations), Fingerprint: fingerprint(server, schema.Bytes()),
+	}
+}
+
+// claims applies the protocol's defaults: a tool is destructive and open unless it says otherwise.
+func claims(hints *mcp.ToolAnnotations) *record.Claims {
+	if hints == nil {
+		return nil
+	}
+	return &record.Claims{
+		ReadOnly:    hints.ReadOnlyHint,
+		Destructive: !hints.ReadOnlyHint && (hints.DestructiveHint == nil || *hints.DestructiveHint),
+		OpenWorld:   hints.OpenWorldHint == nil || *hints.OpenWorldHint,
+	}
+}
+
+// fingerprint leaves out env and headers, so that a rotated token ends no grant.
+func fingerprint(server config.Server, schema json.RawMessage) string {
+	var tree any
+	decoder := json.NewDecoder(bytes.NewReader(schema))
+	decoder.UseNumber()
+	_ = decoder.Decode(&tree) // it has been parsed once already
+	canonical, _ := json.Marshal(tree)
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %s", server.Command, server.Args, server.URL, canonical))
+	return hex.EncodeToString(sum[:16])
+}
+
+func (c *catalog) named(server string, only []string) []record.Tool {
+	tools := make([]record.Tool, 0, len(c.tools))
+	for _, tool := range c.tools {
+		if admits(only, tool.Name) {
+			tool.Name = server + "." + tool.Name
+			tools = append(tools, tool)
+		}
+	}
+	return tools
+}
+
+func (c *catalog) find(name string) (record.Tool, bool) {
+	i, found := slices.BinarySearchFunc(c.tools, name, func(tool record.Tool, name string) int {
+		return strings.Compare(tool.Name, name)
+	})
+	if !found {
+		return record.Tool{}, false
+	}
+	return c.tools[i], true
+}
+
+// admits applies a server's only key. Absent, it admits every tool; empty, none.
+func admits(only []string, tool string) bool {
+	return only == nil || slices.ContainsFunc(only, func(pattern string) bool {
+		matched, _ := doublestar.Match(pattern, tool)
+		return matched || pattern == tool
+	})
+}

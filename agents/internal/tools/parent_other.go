@@ -1,0 +1,8 @@
+//go:build unix && !linux
+
+package tools
+
+import "syscall"
+
+// Elsewhere a child learns of the daemon's death only from its input closing.
+func dieWithParent(*syscall.SysProcAttr) {}

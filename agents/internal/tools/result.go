@@ -1,0 +1,124 @@
+package tools
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// maxResult is how many bytes of a result are kept.
+const maxResult = 100_000
+
+// Outcome is what is known of a call afterwards.
+type Outcome string
+
+// The outcomes of a call.
+const (
+	Done    Outcome = "done"
+	Failed  Outcome = "failed"  // the server said so, or the call was never sent
+	Unknown Outcome = "unknown" // it may have run, and must not be sent again
+)
+
+// Result is how a call ended.
+type Result struct {
+	Outcome Outcome
+	Text    string          // for the model: the tool's answer, or what went wrong
+	JSON    json.RawMessage // for {result.x}; nil unless the call is Done and its answer within the limit
+}
+
+type toolResult struct {
+	Type       string          `json:"resultType"`
+	IsError    bool            `json:"isError"`
+	Content    []content       `json:"content"`
+	Structured json.RawMessage `json:"structuredContent"`
+}
+
+type content struct {
+	Type     string   `json:"type"`
+	Text     *string  `json:"text"`
+	MIMEType string   `json:"mimeType"`
+	URI      string   `json:"uri"`
+	Resource *content `json:"resource"`
+}
+
+func problem(outcome Outcome, format string, args ...any) Result {
+	return Result{Outcome: outcome, Text: cut(validUTF8(fmt.Sprintf(format, args...)))}
+}
+
+func readResult(raw json.RawMessage) Result {
+	var result toolResult
+	if err := json.Unmarshal(raw, &result); err != nil {
+		return problem(Unknown, "the server's answer could not be read: %v", err)
+	}
+	switch result.Type {
+	case "", "complete":
+	case "input_required":
+		return problem(Failed, "the tool stopped to ask for more input, which Assent does not give")
+	default:
+		return problem(Unknown, "the server's answer is of the unknown type %q", result.Type)
+	}
+	text := result.text()
+	if result.IsError {
+		return Result{Outcome: Failed, Text: cut(cmp.Or(text, "the tool reported an error and gave no reason"))}
+	}
+	return Result{Outcome: Done, Text: cut(text), JSON: result.value(text)}
+}
+
+func (r toolResult) structured() string {
+	if string(r.Structured) == "null" {
+		return ""
+	}
+	return validUTF8(string(r.Structured))
+}
+
+func (r toolResult) text() string {
+	var parts []string
+	hasText := false
+	for _, c := range r.Content {
+		if c.Resource != nil {
+			c.Text, c.MIMEType, c.URI = c.Resource.Text, c.Resource.MIMEType, c.Resource.URI
+		}
+		if c.Text == nil {
+			parts = append(parts, "["+strings.Join(strings.Fields(c.Type+" "+c.MIMEType+" "+c.URI), " ")+"]")
+		} else if *c.Text != "" {
+			parts, hasText = append(parts, *c.Text), true
+		}
+	}
+	if structured := r.structured(); !hasText && structured != "" {
+		parts = append(parts, structured)
+	}
+	return strings.Join(parts, "\n")
+}
+
+func (r toolResult) value(text string) json.RawMessage {
+	if len(text) > maxResult {
+		return nil
+	}
+	trimmed := json.RawMessage(strings.TrimSpace(text))
+	if len(trimmed) > 0 && (trimmed[0] == '{' || trimmed[0] == '[') && json.Valid(trimmed) {
+		return trimmed
+	}
+	if structured := r.structured(); len(structured) > maxResult {
+		return nil
+	} else if structured != "" {
+		return json.RawMessage(structured)
+	}
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return quoted
+}
+
+func cut(text string) string {
+	if len(text) <= maxResult {
+		return text
+	}
+	end := maxResult
+	for !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return fmt.Sprintf("%s\n[Cut here: %d of this result's %d bytes are left out. Ask for less, such as a narrower query or one page.]",
+		text[:end], len(text)-end, len(text))
+}
+
+func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

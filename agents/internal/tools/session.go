@@ -1,0 +1,151 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/assent-bot/assent/config"
+)
+
+const (
+	childStartLimit = 3 * time.Minute // a first npx or uvx run downloads the server
+	answerLimit     = 30 * time.Second
+	maxMessage      = 16 << 20
+
+	// The last version with a handshake, which we offer first: some older servers hang or die
+	// on the discovery request of later ones, while a newer server refuses this cleanly.
+	handshakeVersion = "2025-11-25"
+	// The SDK's own code for a request that its transport could not deliver.
+	codeUndelivered = -32005
+)
+
+// link carries a session's messages, to a child process or over HTTP.
+type link interface {
+	transport() mcp.Transport
+	died() error // nil unless the far end is known to be gone
+	close()
+}
+
+// session is one connection to a server.
+type session struct {
+	server config.Server
+	life   context.Context
+	end    context.CancelFunc
+	closed chan struct{}
+
+	opened  chan struct{} // the three below are set once it is closed
+	openErr error
+	link    link
+	client  *mcp.ClientSession
+
+	catalog atomic.Pointer[catalog]
+	changes atomic.Int64 // counts the server's list_changed notifications
+	listing *semaphore.Weighted
+
+	// Shared, under pool.mu.
+	users    int
+	lastUsed time.Time
+}
+
+func newSession(ctx context.Context, server config.Server) *session {
+	life, end := context.WithCancel(ctx)
+	return &session{
+		server: server, life: life, end: end,
+		opened: make(chan struct{}), closed: make(chan struct{}), listing: semaphore.NewWeighted(1),
+	}
+}
+
+func (s *session) remote() bool { return s.server.Command == "" }
+
+func (s *session) dead() bool {
+	return isClosed(s.opened) && (s.life.Err() != nil || s.openErr != nil || s.link.died() != nil)
+}
+
+func (s *session) open(dir string) error {
+	limit := childStartLimit
+	if s.remote() {
+		limit = answerLimit
+	}
+	ctx, cancel := context.WithTimeout(s.life, limit)
+	defer cancel()
+	err := s.connect(ctx, dir, handshakeVersion)
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code != codeUndelivered {
+		err = s.connect(ctx, dir, "")
+	}
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("no answer within %s: %w", limit, err)
+	}
+	return err
+}
+
+// connect opens the link and reads the tools. An empty version means the newest that both sides know.
+func (s *session) connect(ctx context.Context, dir, version string) (err error) {
+	if s.remote() {
+		s.link, err = newEndpoint(s.server)
+	} else {
+		s.link, err = startChild(s.server, dir)
+	}
+	if err != nil {
+		return err
+	}
+	s.client, err = s.newClient().Connect(ctx, s.link.transport(), &mcp.ClientSessionOptions{ProtocolVersion: version})
+	if err == nil {
+		if _, err = s.list(ctx); err != nil {
+			_ = s.client.Close()
+		}
+	}
+	if err != nil {
+		s.link.close()
+		if death := s.link.died(); death != nil {
+			err = fmt.Errorf("%w; %w", err, death)
+		}
+		return err
+	}
+	go func() {
+		_ = s.client.Wait()
+		s.end()
+	}()
+	return nil
+}
+
+func (s *session) newClient() *mcp.Client {
+	client := mcp.NewClient(&mcp.Implementation{Name: "assent", Version: "1"}, &mcp.ClientOptions{
+		// The default offers roots, which a file server takes in place of its allowed folders.
+		Capabilities: &mcp.ClientCapabilities{},
+		// The default sends a call again when the server asks for more input.
+		MultiRoundTrip:         &mcp.MultiRoundTripOptions{Disabled: true},
+		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { s.changes.Add(1) },
+	})
+	client.AddSendingMiddleware(withoutListCache)
+	return client
+}
+
+func (s *session) close() {
+	s.end()
+	_ = s.client.Close()
+	s.link.close()
+}
+
+// verify returns the tools of a session that can be expected to take a call. A child's death is
+// known at once, but an HTTP server may have gone or forgotten us without a word.
+func (s *session) verify(ctx context.Context) (*catalog, error) {
+	if !s.remote() {
+		return s.tools(ctx)
+	}
+	if s.client.ID() == "" {
+		// Without a session, nothing else would show that it was restarted with other tools.
+		return s.list(ctx)
+	}
+	_, err := s.request(ctx, answerLimit, func(ctx context.Context) error { return s.client.Ping(ctx, nil) })
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); err != nil && (!ok || refusal.Code != jsonrpc.CodeMethodNotFound) {
+		return nil, err
+	}
+	return s.tools(ctx)
+}
