@@ -1,0 +1,129 @@
+package record
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Grant lets calls within a scope through until it ends.
+type Grant struct {
+	ID    string    `json:"id"`
+	Agent string    `json:"agent"`
+	Tool  string    `json:"tool"`
+	Scope Scope     `json:"scope"`
+	Call  string    `json:"call"` // the one that was approved
+	By    string    `json:"by"`
+	At    time.Time `json:"at"`
+	Until time.Time `json:"until"`
+}
+
+// Topic is an agent, a tool and the rule that asks about it: what approvals are counted under.
+type Topic struct {
+	Agent       string    `json:"agent"`
+	Tool        string    `json:"tool"`
+	Asker       string    `json:"asker,omitempty"`
+	Open        string    `json:"open,omitempty"` // its one open proposal
+	SilentUntil time.Time `json:"silent_until,omitzero"`
+}
+
+// ID names the topic.
+func (t Topic) ID() string { return t.Agent + ":" + t.Asker + ":" + t.Tool }
+
+// TopicOf is the inverse of Topic.ID.
+func TopicOf(id string) Topic {
+	agent, rest, _ := strings.Cut(id, ":")
+	asker, tool, _ := strings.Cut(rest, ":")
+	return Topic{Agent: agent, Tool: tool, Asker: asker}
+}
+
+// Approval is one tap that counts toward a proposal.
+type Approval struct {
+	By    string        `json:"by"`
+	At    time.Time     `json:"at"`
+	Took  time.Duration `json:"took"`
+	Title string        `json:"title"`
+	Calls []string      `json:"calls"`
+}
+
+// Proposal offers the admins a rule in place of repeated approvals.
+type Proposal struct {
+	ID        string        `json:"id"`
+	Version   int           `json:"version"` // goes up whenever the rules on offer change
+	Agent     string        `json:"agent"`
+	Tool      string        `json:"tool"`
+	Asker     string        `json:"asker,omitempty"`
+	AskerLine int           `json:"asker_line,omitempty"`
+	At        time.Time     `json:"at"`
+	State     ProposalState `json:"state"`
+
+	Approvals []Approval `json:"approvals"`
+	Narrow    Option     `json:"narrow"`
+	Wider     *Option    `json:"wider,omitempty"`
+	Asks      int        `json:"asks"`     // how many were replayed
+	Declines  int        `json:"declines"` // how many declined calls were checked
+
+	By        string    `json:"by,omitempty"`
+	DecidedAt time.Time `json:"decided_at,omitzero"`
+	TookWider bool      `json:"took_wider,omitempty"`
+	Outcome   string    `json:"outcome,omitempty"` // why it closed, or why the file was not written
+	Written   bool      `json:"written,omitempty"`
+}
+
+// Ref names the version that an admin is looking at.
+func (p *Proposal) Ref() string { return p.ID + ".v" + strconv.Itoa(p.Version) }
+
+// Topic is what the proposal is about.
+func (p *Proposal) Topic() Topic { return Topic{Agent: p.Agent, Tool: p.Tool, Asker: p.Asker} }
+
+// ProposalState is where a proposal stands.
+type ProposalState string
+
+// The states of a proposal.
+const (
+	Open      ProposalState = "open"
+	Accepted  ProposalState = "accepted"
+	Dismissed ProposalState = "dismissed"
+	Withdrawn ProposalState = "withdrawn"
+	Revoked   ProposalState = "revoked"
+)
+
+// Option is one of the things that an admin may accept.
+type Option struct {
+	Rules  []Rule `json:"rules"`
+	More   string `json:"more,omitempty"` // what it lets through beyond the approvals
+	Spared int    `json:"spared"`
+	Leak   string `json:"leak,omitempty"`
+}
+
+// Rule is a proposed rule in each form that is needed.
+type Rule struct {
+	ID      string          `json:"id"`
+	Content json.RawMessage `json:"content"`
+	YAML    string          `json:"yaml"`
+	Words   string          `json:"words"`
+}
+
+// Learning holds an agent's accepted rules.
+type Learning struct {
+	Accepted []Learned `json:"accepted"`
+}
+
+// Learned is an accepted proposal. Once InFile, it is only a receipt and lets nothing through.
+type Learned struct {
+	ID      string    `json:"id"` // the proposal's
+	Tool    string    `json:"tool"`
+	Asker   string    `json:"asker,omitempty"`
+	Rules   []Rule    `json:"rules"`
+	By      string    `json:"by"`
+	At      time.Time `json:"at"`
+	Problem string    `json:"problem,omitempty"` // why the file could not be written
+	HeldBy  []string  `json:"held_by,omitempty"` // the replicas whose files have it
+	InFile  bool      `json:"in_file,omitempty"`
+}
+
+// Secret is the key of the hashes that stand for secrets in scopes.
+type Secret struct {
+	Key []byte `json:"key"`
+}

@@ -1,0 +1,36 @@
+package record
+
+import "time"
+
+// Event is one line of a run's ledger. It holds no secret.
+type Event struct {
+	N      int        `json:"-"` // given by the commit that writes it
+	At     time.Time  `json:"at"`
+	Kind   EventKind  `json:"kind"`
+	Run    string     `json:"run"`
+	Call   string     `json:"call,omitempty"`
+	Tool   string     `json:"tool,omitempty"`
+	Role   CallKind   `json:"role,omitempty"`
+	Args   string     `json:"args,omitempty"`  // a hash of the arguments as shown
+	State  State      `json:"state,omitempty"` // the call's, after the event
+	Permit PermitKind `json:"permit,omitempty"`
+	Cause  Cause      `json:"cause,omitempty"`
+	By     string     `json:"by,omitempty"`
+	Detail string     `json:"detail,omitempty"`
+}
+
+// EventKind is what an Event records.
+type EventKind string
+
+// The kinds of event.
+const (
+	EventBegan     EventKind = "began"
+	EventRequested EventKind = "requested"
+	EventJudged    EventKind = "judged"
+	EventAsked     EventKind = "asked"
+	EventDecided   EventKind = "decided"
+	EventStarted   EventKind = "started"
+	EventFinished  EventKind = "finished"
+	EventStopped   EventKind = "stopped"
+	EventSealed    EventKind = "sealed"
+)

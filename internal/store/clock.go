@@ -1,0 +1,42 @@
+package store
+
+import (
+	"strconv"
+	"sync/atomic"
+	"time"
+)
+
+// clock follows Redis's time between the replies that report it. It can lag by a round trip but never leads,
+// and a commit that depends on a deadline checks it again inside Redis.
+type clock struct {
+	last  atomic.Pointer[reading]
+	ahead func() time.Duration
+}
+
+type reading struct{ redis, local time.Time }
+
+func (c *clock) set(redis time.Time) { c.last.Store(&reading{redis, time.Now()}) }
+
+// setFromScript takes the two words of a TIME reply.
+func (c *clock) setFromScript(seconds, micros string) {
+	s, err1 := strconv.ParseInt(seconds, 10, 64)
+	us, err2 := strconv.ParseInt(micros, 10, 64)
+	if err1 == nil && err2 == nil {
+		c.set(time.Unix(s, us*1000))
+	}
+}
+
+func (c *clock) now() time.Time {
+	now := time.Now()
+	if last := c.last.Load(); last != nil {
+		now = last.redis.Add(now.Sub(last.local))
+	}
+	return now.Add(c.shift()).UTC().Truncate(time.Millisecond)
+}
+
+func (c *clock) shift() time.Duration {
+	if c.ahead == nil {
+		return 0
+	}
+	return c.ahead()
+}

@@ -1,0 +1,196 @@
+package store
+
+import (
+	"fmt"
+	"iter"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/assent-bot/assent/internal/record"
+)
+
+// Collections are changed without being read, so that parallel calls do not conflict over them.
+
+// List is a sequence of values, each stored as "FORMAT JSON".
+type List[T any] string
+
+// Append adds values at the end.
+func (l List[T]) Append(tx *Tx, values ...T) {
+	for _, value := range values {
+		tx.write("RPUSH", tx.key(string(l)), tx.encode(formatWord, value))
+	}
+}
+
+// KeepLast drops all but the newest n values.
+func (l List[T]) KeepLast(tx *Tx, n int) { tx.write("LTRIM", tx.key(string(l)), -n, -1) }
+
+// Delete empties the list.
+func (l List[T]) Delete(tx *Tx) { tx.write("DEL", tx.key(string(l))) }
+
+// All returns the committed values, oldest first.
+func (l List[T]) All(tx *Tx) []T {
+	stored := tx.list(string(l))
+	values := make([]T, len(stored))
+	for i, item := range stored {
+		format, body, _ := strings.Cut(item, " ")
+		if err := decode(format, body, &values[i]); err != nil {
+			tx.fail(fmt.Errorf("reading %q: %w", string(l), err))
+			return nil
+		}
+	}
+	return values
+}
+
+const pageSize = 200
+
+func (tx *Tx) list(name string) []string {
+	var all []string
+	for start := int64(0); ; start += pageSize {
+		page := fetch(tx, func() ([]string, error) {
+			return tx.store.client.LRange(tx.ctx, tx.key(name), start, start+pageSize-1).Result()
+		})
+		if all = append(all, page...); len(page) < pageSize {
+			return all
+		}
+	}
+}
+
+// Index orders members by a time.
+type Index string
+
+// Add puts member at a time.
+func (x Index) Add(tx *Tx, member string, at time.Time) {
+	tx.write("ZADD", tx.key(string(x)), at.UnixMilli(), member)
+}
+
+// Remove takes member out.
+func (x Index) Remove(tx *Tx, member string) { tx.write("ZREM", tx.key(string(x)), member) }
+
+// RemoveBefore takes out every member earlier than at.
+func (x Index) RemoveBefore(tx *Tx, at time.Time) {
+	tx.write("ZREMRANGEBYSCORE", tx.key(string(x)), "-inf", "("+millis(at))
+}
+
+// Count is the number of members.
+func (x Index) Count(tx *Tx) int {
+	return int(fetch(tx, func() (int64, error) { return tx.store.client.ZCard(tx.ctx, tx.key(string(x))).Result() }))
+}
+
+// Span picks members of an Index. A zero time leaves that end open, and a zero Limit takes all.
+type Span struct {
+	From, To    time.Time
+	NewestFirst bool
+	Limit       int
+}
+
+// Pages yields the members in span, a bounded page at a time.
+func (x Index) Pages(tx *Tx, span Span) iter.Seq[[]string] {
+	query := redis.ZRangeArgs{Key: tx.key(string(x)), Start: "-inf", Stop: "+inf", ByScore: true, Rev: span.NewestFirst}
+	if !span.From.IsZero() {
+		query.Start = millis(span.From)
+	}
+	if !span.To.IsZero() {
+		query.Stop = millis(span.To)
+	}
+	if span.NewestFirst {
+		query.Start, query.Stop = query.Stop, query.Start
+	}
+	return func(yield func([]string) bool) {
+		for seen := 0; span.Limit == 0 || seen < span.Limit; seen += pageSize {
+			query.Count = pageSize
+			if span.Limit > 0 {
+				query.Count = int64(min(pageSize, span.Limit-seen))
+			}
+			page := fetch(tx, func() ([]redis.Z, error) { return tx.store.client.ZRangeArgsWithScores(tx.ctx, query).Result() })
+			members := make([]string, len(page))
+			for i, found := range page {
+				members[i], _ = found.Member.(string)
+				// The next page starts at the last score, past the members that share it.
+				if score := strconv.FormatFloat(found.Score, 'f', -1, 64); query.Start != score {
+					query.Start, query.Offset = score, 0
+				}
+				query.Offset++
+			}
+			if len(page) == 0 || !yield(members) || len(page) < pageSize {
+				return
+			}
+		}
+	}
+}
+
+// All returns the members in span.
+func (x Index) All(tx *Tx, span Span) []string {
+	var all []string
+	for page := range x.Pages(tx, span) {
+		all = append(all, page...)
+	}
+	return all
+}
+
+func millis(t time.Time) string { return strconv.FormatInt(t.UnixMilli(), 10) }
+
+// Set is an unordered collection of ids.
+type Set string
+
+// Add puts member in.
+func (s Set) Add(tx *Tx, member string) { tx.write("SADD", tx.key(string(s)), member) }
+
+// Remove takes member out.
+func (s Set) Remove(tx *Tx, member string) { tx.write("SREM", tx.key(string(s)), member) }
+
+// Delete empties the set.
+func (s Set) Delete(tx *Tx) { tx.write("DEL", tx.key(string(s))) }
+
+// Join takes member out and, if it was the last, queues job.
+func (s Set) Join(tx *Tx, member string, job record.Job) {
+	tx.write("join", tx.key(string(s)), member, tx.queueKey(job), tx.encode("", job))
+}
+
+// Fewer reports whether the set has fewer than n members, and if so has the commit check that it still does.
+func (s Set) Fewer(tx *Tx, n int) bool {
+	if s.Count(tx) >= n {
+		return false
+	}
+	tx.check("fewer", tx.key(string(s)), n)
+	return true
+}
+
+// Count is the number of members.
+func (s Set) Count(tx *Tx) int {
+	return int(fetch(tx, func() (int64, error) { return tx.store.client.SCard(tx.ctx, tx.key(string(s))).Result() }))
+}
+
+// Members lists the set.
+func (s Set) Members(tx *Tx) []string {
+	return fetch(tx, func() ([]string, error) { return tx.store.client.SMembers(tx.ctx, tx.key(string(s))).Result() })
+}
+
+// Counters maps names to whole numbers, which may stand for times.
+type Counters string
+
+// Add raises a counter by one.
+func (c Counters) Add(tx *Tx, name string) { tx.write("HINCRBY", tx.key(string(c)), name, 1) }
+
+// Get returns a counter, or zero.
+func (c Counters) Get(tx *Tx, name string) int64 {
+	return fetch(tx, func() (int64, error) { return tx.store.client.HGet(tx.ctx, tx.key(string(c)), name).Int64() })
+}
+
+// SetTime stores a time under name.
+func (c Counters) SetTime(tx *Tx, name string, at time.Time) {
+	tx.write("HSET", tx.key(string(c)), name, at.UnixMilli())
+}
+
+// Time returns what SetTime stored, or the zero time.
+func (c Counters) Time(tx *Tx, name string) time.Time {
+	if stored := c.Get(tx, name); stored != 0 {
+		return time.UnixMilli(stored).UTC()
+	}
+	return time.Time{}
+}
+
+// Delete removes every counter.
+func (c Counters) Delete(tx *Tx) { tx.write("DEL", tx.key(string(c))) }

@@ -1,0 +1,131 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/assent-bot/assent/internal/record"
+)
+
+// Queue adds a job with the commit. For a kind that coalesces, an existing job for the same ID runs once more instead.
+func (tx *Tx) Queue(job record.Job) {
+	if job.Kind.Coalesces() {
+		tx.write("mark", tx.key(marks), job.ID, tx.queueKey(job), tx.encode("", job))
+		return
+	}
+	tx.write("XADD", tx.queueKey(job), "*", "job", tx.encode("", job))
+}
+
+// Post marks a new message as due. Messages of one run go out in order.
+func (tx *Tx) Post(subject record.Subject, id string) {
+	tx.Queue(record.Job{Kind: record.PostJob, ID: subject.Message(id), Line: record.RunOf(id)})
+}
+
+// Redraw marks a message as out of date.
+func (tx *Tx) Redraw(subject record.Subject, id string) {
+	tx.Queue(record.Job{Kind: record.RedrawJob, ID: subject.Message(id)})
+}
+
+// Alert tells people of a fault, unless one with this id was raised in the last day.
+func (tx *Tx) Alert(id string, to []string, text string) {
+	id = record.Hash(id)
+	if len(to) == 0 || Alert(id).Get(tx) != nil {
+		return
+	}
+	Alert(id).PutFor(tx, &record.Alert{To: to, Text: text, At: tx.now}, 24*time.Hour)
+	Message(record.AlertSubject.Message(id)).Delete(tx)
+	tx.Post(record.AlertSubject, id)
+}
+
+// SetTimer queues job at a time, in place of any timer for the same job.
+func (tx *Tx) SetTimer(job record.Job, at time.Time) {
+	tx.write("ZADD", tx.key(timers), at.UnixMilli(), tx.timer(job))
+}
+
+// StopTimer removes job's timer.
+func (tx *Tx) StopTimer(job record.Job) { tx.write("ZREM", tx.key(timers), tx.timer(job)) }
+
+func (tx *Tx) timer(job record.Job) []byte { return tx.encode(string(job.Kind.Queue())+" ", job) }
+
+func (tx *Tx) queueKey(job record.Job) string { return tx.key(queueKey(job.Kind.Queue())) }
+
+// KEYS[1] is the timers, each "QUEUE JOB". ARGV is the queues' prefix, the clock's shift and the most to move.
+var forwardScript = redis.NewScript(`
+local time = redis.call('TIME')
+local now = string.format('%d', time[1] * 1000 + math.floor(time[2] / 1000) + ARGV[2])
+local due = redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', now, 'LIMIT', 0, ARGV[3])
+for _, timer in ipairs(due) do
+  local space = string.find(timer, ' ', 1, true)
+  redis.call('XADD', ARGV[1] .. string.sub(timer, 1, space - 1), '*', 'job', string.sub(timer, space + 1))
+  redis.call('ZREM', KEYS[1], timer)
+end
+return {#due == tonumber(ARGV[3]) and 'more' or 'done', time[1], time[2]}`)
+
+const timerTick = 100 * time.Millisecond
+
+// RunTimers moves due timers to their queues until ctx ends. Every replica does so.
+func (s *Store) RunTimers(ctx context.Context) {
+	for down := false; ; {
+		reply, err := forwardScript.Run(ctx, s.client, []string{s.prefix + timers},
+			s.prefix+queueKey(""), s.clock.shift().Milliseconds(), pageSize).StringSlice()
+		switch err = s.fault(ctx, err); {
+		case ctx.Err() != nil:
+			return
+		case err != nil && !down:
+			s.log.Error("Redis is unreachable; work waits until it is back", "error", err)
+		case err == nil && down:
+			s.log.Info("Redis is back")
+		}
+		if down = err != nil; !down {
+			s.clock.setFromScript(reply[1], reply[2])
+		}
+		if (down || reply[0] == "done") && !sleep(ctx, timerTick) {
+			return
+		}
+	}
+}
+
+// Backlog is the number of jobs that wait or run in a queue.
+func (tx *Tx) Backlog(queue record.Queue) int {
+	return int(fetch(tx, func() (int64, error) { return tx.store.client.XLen(tx.ctx, tx.key(queueKey(queue))).Result() }))
+}
+
+// DropJobs discards a page of a queue's jobs from before a time, and reports whether there were any.
+// It is for queues that nobody works: messages, where no Slack is configured.
+func (tx *Tx) DropJobs(queue record.Queue, before time.Time) bool {
+	stream := tx.key(queueKey(queue))
+	entries := fetch(tx, func() ([]redis.XMessage, error) {
+		return tx.store.client.XRangeN(tx.ctx, stream, "-", millis(before), pageSize).Result()
+	})
+	for _, entry := range entries {
+		if job, err := jobOf(entry); err == nil && job.Kind.Coalesces() {
+			tx.write("HDEL", tx.key(marks), job.ID)
+		}
+		tx.write("XDEL", stream, entry.ID)
+	}
+	return len(entries) > 0
+}
+
+func jobOf(entry redis.XMessage) (record.Job, error) {
+	var job record.Job
+	text, _ := entry.Values["job"].(string)
+	err := json.Unmarshal([]byte(text), &job)
+	return job, err
+}
+
+// KEYS[1] holds when the bucket will be full again. ARGV is the interval, the burst and the time, in milliseconds.
+var paceScript = redis.NewScript(`
+local interval, now = tonumber(ARGV[1]), tonumber(ARGV[3])
+local full = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), now) + interval
+redis.call('SET', KEYS[1], string.format('%d', full), 'PX', string.format('%d', full - now))
+return math.max(0, full - now - interval * ARGV[2])`)
+
+// Book reserves the next turn at a rate that all replicas share, and returns how long to wait for it.
+func (s *Store) Book(ctx context.Context, name string, interval time.Duration, burst int) (time.Duration, error) {
+	wait, err := paceScript.Run(ctx, s.client, []string{s.prefix + paceKey(name)},
+		max(1, interval.Milliseconds()), burst, s.Now().UnixMilli()).Int64()
+	return time.Duration(wait) * time.Millisecond, s.fault(ctx, err)
+}

@@ -1,0 +1,116 @@
+package store
+
+import "github.com/assent-bot/assent/internal/record"
+
+// Every key of a namespace, without its prefix. The names are a stored format.
+
+// Run is a run's own record.
+func Run(id string) Key[record.Run] { return Key[record.Run]("run:" + id) }
+
+// Memory is the gate's record of a run.
+func Memory(run string) Key[record.Memory] { return Key[record.Memory]("memory:" + run) }
+
+// Turns is a run's conversation.
+func Turns(run string) List[record.Turn] { return List[record.Turn]("turns:" + run) }
+
+// OpenCalls holds the calls that a run's next step waits for.
+func OpenCalls(run string) Set { return Set("open:" + run) }
+
+// OpenPreviews holds the previews that a step's cards wait for.
+func OpenPreviews(run string) Set { return Set("previews:" + run) }
+
+// Errors counts a run's failed calls by tool.
+func Errors(run string) Counters { return Counters("errors:" + run) }
+
+// Call is a call's record.
+func Call(id string) Key[record.Call] { return Key[record.Call]("call:" + id) }
+
+// Card is a card's record.
+func Card(id string) Key[record.Card] { return Key[record.Card]("card:" + id) }
+
+// Notice is a notice's record.
+func Notice(id string) Key[record.Notice] { return Key[record.Notice]("notice:" + id) }
+
+// Noticed lists a notice's calls in the order in which they finished.
+func Noticed(notice string) List[string] { return List[string]("noticed:" + notice) }
+
+// Message says where a message was posted.
+func Message(id string) Key[record.Message] { return Key[record.Message]("message:" + id) }
+
+// Alert is an alert's record.
+func Alert(id string) Key[record.Alert] { return Key[record.Alert]("alert:" + id) }
+
+// Brief is a prompt and tool list, under the hash of its content.
+func Brief(id string) Key[record.Brief] { return Key[record.Brief]("brief:" + id) }
+
+// Agent holds an agent's notes, news and pause.
+func Agent(name string) Key[record.Agent] { return Key[record.Agent]("agent:" + name) }
+
+// Cursor is an agent's place in its schedule.
+func Cursor(agent string) Key[record.Cursor] { return Key[record.Cursor]("cursor:" + agent) }
+
+// Skips lists an agent's latest slots that began no run.
+func Skips(agent string) List[record.Skip] { return List[record.Skip]("skips:" + agent) }
+
+// LiveRuns holds an agent's runs that have not ended.
+func LiveRuns(agent string) Set { return Set("live:" + agent) }
+
+// Runs orders an agent's runs, or everyone's when agent is empty, by when they began.
+func Runs(agent string) Index { return Index("runs:" + agent) }
+
+// Asks orders an agent's open cards, or everyone's when agent is empty, by when they were raised.
+func Asks(agent string) Index { return Index("asks:" + agent) }
+
+// Grant is a grant, under the hash of what it covers.
+func Grant(id string) Key[record.Grant] { return Key[record.Grant]("grant:" + id) }
+
+// Grants orders an agent's grants, or everyone's when agent is empty, by when they end.
+func Grants(agent string) Index { return Index("grants:" + agent) }
+
+// Topic is a topic's record.
+func Topic(id string) Key[record.Topic] { return Key[record.Topic]("topic:" + id) }
+
+// Approvals lists a topic's approvals since its last decline.
+func Approvals(topic string) List[record.Approval] {
+	return List[record.Approval]("approvals:" + topic)
+}
+
+// Asked orders the calls of a tool that asked, by when.
+func Asked(agent, tool string) Index { return Index("asked:" + agent + ":" + tool) }
+
+// Declined orders the arguments of a tool's declined calls, by when. It outlives their runs.
+func Declined(agent, tool string) Index { return Index("declined:" + agent + ":" + tool) }
+
+// Proposal is a proposal's record.
+func Proposal(id string) Key[record.Proposal] { return Key[record.Proposal]("proposal:" + id) }
+
+// Learning holds an agent's accepted rules.
+func Learning(agent string) Key[record.Learning] { return Key[record.Learning]("learning:" + agent) }
+
+// Uses counts the calls that each of an agent's accepted rules let through.
+func Uses(agent string) Counters { return Counters("uses:" + agent) }
+
+// Replica is what a daemon says of itself.
+func Replica(id string) Key[record.Replica] { return Key[record.Replica]("replica:" + id) }
+
+// Keys that a namespace has once.
+const (
+	Secret        Key[record.Secret]    = "secret"
+	SetAside      List[record.SetAside] = "set-aside"
+	EndedRuns     Index                 = "ended"
+	OpenProposals Index                 = "proposals"
+	Unsettled     Index                 = "unsettled" // agents with accepted rules that are not yet in every file
+	LastSuccess   Counters              = "last-success"
+	LastAnswer    Counters              = "last-answer"
+	Pauses        Counters              = "retry-after" // until when each Slack method is closed
+
+	heartbeats Index = "replicas"
+	timers           = "timers"
+	marks            = "marks"
+)
+
+func ledgerKey(run string) string        { return "ledger:" + run }
+func ledgerCountKey(run string) string   { return "ledger-count:" + run }
+func queueKey(queue record.Queue) string { return "queue:" + string(queue) }
+func slotKey(slot string) string         { return "commit:" + slot }
+func paceKey(name string) string         { return "pace:" + name }

@@ -1,0 +1,215 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/assent-bot/assent/internal/record"
+)
+
+// ErrNewerFormat means that a later release wrote a record. It is neither read nor rewritten.
+var ErrNewerFormat = errors.New("it was written by a newer Assent; upgrade this one")
+
+// Key names a record of type T. It is stored as "FORMAT REVISION JSON", and the script compares the first two words.
+type Key[T any] string
+
+// Named is any Key.
+type Named interface{ name() string }
+
+func (k Key[T]) name() string { return string(k) }
+
+// entry is a record as one transaction knows it.
+type entry struct {
+	header  string // empty when there was no record
+	body    string
+	value   any // *T once decoded or put; nil once deleted
+	watched bool
+	dirty   bool
+	ttl     time.Duration
+}
+
+// Load fetches records in one round trip, ahead of the reads that need them.
+func (tx *Tx) Load(keys ...Named) {
+	var names, full []string
+	for _, key := range keys {
+		if name := key.name(); tx.entries[name] == nil {
+			tx.entries[name] = &entry{}
+			names, full = append(names, name), append(full, tx.key(name))
+		}
+	}
+	if len(names) == 0 {
+		return
+	}
+	for i, found := range fetch(tx, func() ([]any, error) { return tx.store.client.MGet(tx.ctx, full...).Result() }) {
+		if stored, ok := found.(string); ok {
+			e := tx.entries[names[i]]
+			e.header, e.body = splitHeader(stored)
+		}
+	}
+}
+
+// Forget drops what has been read and not changed, so that a long listing holds one page at a time.
+func (tx *Tx) Forget() {
+	for name, e := range tx.entries {
+		if !e.dirty {
+			delete(tx.entries, name)
+		}
+	}
+}
+
+func splitHeader(stored string) (header, body string) {
+	if words := strings.SplitN(stored, " ", 3); len(words) == 3 {
+		return stored[:len(stored)-len(words[2])], words[2]
+	}
+	return stored, ""
+}
+
+// Get returns the record, or nil. The commit fails if it changes meanwhile.
+func (k Key[T]) Get(tx *Tx) *T {
+	value := k.Peek(tx)
+	tx.entries[string(k)].watched = true
+	return value
+}
+
+// Peek is Get for a record that may change meanwhile.
+func (k Key[T]) Peek(tx *Tx) *T {
+	tx.Load(k)
+	e := tx.entries[string(k)]
+	if e.value == nil && !e.dirty && e.header != "" {
+		value := new(T)
+		if err := decode(e.header, e.body, value); err != nil {
+			tx.fail(fmt.Errorf("reading %q: %w", string(k), err))
+			return nil
+		}
+		e.value = value
+	}
+	value, _ := e.value.(*T)
+	return value
+}
+
+// OrNew is Get, with an empty record in place of none.
+func (k Key[T]) OrNew(tx *Tx) *T {
+	if value := k.Get(tx); value != nil {
+		return value
+	}
+	return new(T)
+}
+
+// Exists reports whether the record is there, without decoding it.
+func (k Key[T]) Exists(tx *Tx) bool {
+	tx.Load(k)
+	e := tx.entries[string(k)]
+	return e.value != nil || !e.dirty && e.header != ""
+}
+
+// Put stores value as it stands at the commit. A record that was not read must not exist yet.
+func (k Key[T]) Put(tx *Tx, value *T) { k.PutFor(tx, value, 0) }
+
+// PutFor is Put for a record that Redis may drop after ttl.
+func (k Key[T]) PutFor(tx *Tx, value *T, ttl time.Duration) {
+	e := tx.entries[string(k)]
+	if e == nil {
+		e = &entry{}
+		tx.entries[string(k)] = e
+	}
+	if e.header != "" {
+		tx.fail(checkFormat(e.header))
+	}
+	e.value, e.watched, e.dirty, e.ttl = value, true, true, ttl
+}
+
+// Delete removes the record.
+func (k Key[T]) Delete(tx *Tx) {
+	e := tx.entries[string(k)]
+	if e == nil {
+		e = &entry{}
+		tx.entries[string(k)] = e
+	}
+	e.value, e.dirty = nil, true
+}
+
+// GetAll is Get for the records with these ids, in one round trip. It leaves out those that are missing.
+func GetAll[T any](tx *Tx, key func(string) Key[T], ids []string) []*T {
+	keys := make([]Named, len(ids))
+	for i, id := range ids {
+		keys[i] = key(id)
+	}
+	tx.Load(keys...)
+	values := make([]*T, 0, len(ids))
+	for _, id := range ids {
+		if value := key(id).Get(tx); value != nil {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// Brief returns a brief, which never changes and so is decoded once per process. It is empty if missing.
+func (tx *Tx) Brief(id string) *record.Brief {
+	if known, ok := tx.store.briefs.Load(id); ok {
+		return known.(*record.Brief)
+	}
+	brief := Brief(id).Peek(tx)
+	if brief == nil {
+		return &record.Brief{}
+	}
+	tx.store.briefs.Store(id, brief)
+	return brief
+}
+
+func (tx *Tx) flushRecords() {
+	var header string
+	for name, e := range tx.entries {
+		if e.watched {
+			tx.check("revision", tx.key(name), e.header)
+		}
+		if !e.dirty {
+			continue
+		}
+		if header == "" {
+			header = formatWord + record.NewID() + " "
+		}
+		switch {
+		case e.value == nil:
+			tx.write("DEL", tx.key(name))
+		case e.ttl > 0:
+			tx.write("SET", tx.key(name), tx.encode(header, e.value), "PX", e.ttl.Milliseconds())
+		default:
+			tx.write("SET", tx.key(name), tx.encode(header, e.value))
+		}
+	}
+}
+
+var formatWord = strconv.Itoa(record.Format) + " "
+
+func (tx *Tx) encode(header string, value any) []byte {
+	buffer := bytes.NewBufferString(header)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	tx.fail(encoder.Encode(value))
+	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+}
+
+func decode(header, body string, into any) error {
+	if err := checkFormat(header); err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(body), into)
+}
+
+func checkFormat(header string) error {
+	word, _, _ := strings.Cut(header, " ")
+	format, err := strconv.Atoi(word)
+	switch {
+	case err != nil:
+		return errors.New("it is not one of Assent's records")
+	case format > record.Format:
+		return ErrNewerFormat
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+// Package store keeps Assent's state in Redis: records, the commit that changes them, queues, timers and leases.
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
+)
+
+// ErrUnavailable wraps every failure to reach Redis. A commit that ends in it may or may not have been applied.
+var ErrUnavailable = errors.New("no answer from Redis")
+
+// Options are what a Store needs beside its address.
+type Options struct {
+	Log *slog.Logger
+	// LeaseTerm is how long a silent replica keeps its jobs. The default is 10 seconds.
+	LeaseTerm time.Duration
+	// Ahead is added to Redis's clock, so that tests can let hours pass.
+	Ahead func() time.Duration
+}
+
+// Store is one process's connection to a namespace.
+type Store struct {
+	client *redis.Client
+	prefix string
+	self   string
+	log    *slog.Logger
+	term   time.Duration
+	clock  clock
+	slots  slots
+
+	lastFault atomic.Int64 // Unix milliseconds
+	replicas  atomic.Int64 // of Redis itself
+	briefs    sync.Map
+	observe   func(record.Event)
+}
+
+// Errors are returned and logged once, by whoever can act on them.
+var silenceClient = sync.OnceFunc(logging.Disable)
+
+// Open connects and reads Redis's clock.
+func Open(ctx context.Context, settings config.Redis, options Options) (*Store, error) {
+	silenceClient()
+	client, err := connect(settings)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{
+		client: client,
+		prefix: "{" + settings.Namespace + "}:",
+		self:   record.NewID(),
+		log:    cmp.Or(options.Log, slog.Default()),
+		term:   cmp.Or(options.LeaseTerm, 10*time.Second),
+	}
+	s.clock.ahead = options.Ahead
+	s.slots.owner = s.self
+	if err := s.Ping(ctx); err != nil {
+		_ = client.Close()
+		return nil, fmt.Errorf("%w; check redis.url and that the server is running", err)
+	}
+	s.countReplicas(ctx)
+	return s, nil
+}
+
+func connect(settings config.Redis) (*redis.Client, error) {
+	options := &redis.Options{}
+	if settings.URL != "" {
+		var err error
+		if options, err = redis.ParseURL(settings.URL); err != nil {
+			if quoting, ok := errors.AsType[*url.Error](err); ok {
+				err = quoting.Err // the rest repeats the URL, password and all
+			}
+			return nil, fmt.Errorf("reading redis.url: %w; write it as redis://HOST:6379/0", err)
+		}
+	}
+	// The client's own retries would apply a write twice. The commit resends safely instead.
+	const noRetries, poolSize = -1, 64
+	if sentinel := settings.Sentinel; sentinel.Master != "" {
+		return redis.NewFailoverClient(&redis.FailoverOptions{
+			MasterName: sentinel.Master, SentinelAddrs: sentinel.Addresses,
+			Username: options.Username, Password: options.Password, DB: options.DB, TLSConfig: options.TLSConfig,
+			MaxRetries: noRetries, DialerRetries: 1, PoolSize: poolSize, ContextTimeoutEnabled: true, Protocol: 2, DisableIdentity: true,
+		}), nil
+	}
+	options.MaxRetries, options.DialerRetries, options.PoolSize = noRetries, 1, cmp.Or(options.PoolSize, poolSize)
+	options.ContextTimeoutEnabled, options.Protocol, options.DisableIdentity = true, 2, true
+	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+	return redis.NewClient(options), nil
+}
+
+// Close drops the connections.
+func (s *Store) Close() error { return s.client.Close() }
+
+// Self is this process's id among the replicas.
+func (s *Store) Self() string { return s.self }
+
+// Now is Redis's time, which every deadline is measured in.
+func (s *Store) Now() time.Time { return s.clock.now() }
+
+// Ping checks the connection and sets the clock.
+func (s *Store) Ping(ctx context.Context) error {
+	now, err := s.client.Time(ctx).Result()
+	if err != nil {
+		return s.fault(ctx, err)
+	}
+	s.clock.set(now)
+	return nil
+}
+
+// LastFault is when this process last failed to reach Redis.
+func (s *Store) LastFault() time.Time { return time.UnixMilli(s.lastFault.Load()) }
+
+// Observe has every ledger event that this process commits passed to see. Call it before any commit.
+func (s *Store) Observe(see func(record.Event)) { s.observe = see }
+
+// fault sorts an error from the client: one that Redis means, or one that may pass.
+func (s *Store) fault(ctx context.Context, err error) error {
+	if err == nil || errors.Is(err, redis.Nil) {
+		return nil
+	}
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return ctx.Err()
+	}
+	if redis.HasErrorPrefix(err, "WRONGTYPE") {
+		return fmt.Errorf("a key in this namespace belongs to something else: %w", err)
+	}
+	s.lastFault.Store(s.Now().UnixMilli())
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}
+
+// sleep reports whether the whole time passed.
+func sleep(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,114 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/assent-bot/assent/internal/record"
+)
+
+// Tx gathers one commit. Its first failure sticks: later reads find nothing, nothing is committed,
+// and Update returns that failure. So a transition is written as if Redis never failed.
+type Tx struct {
+	ctx   context.Context
+	store *Store
+	now   time.Time
+	err   error
+
+	entries  map[string]*entry
+	checks   []any
+	writes   []any
+	events   []record.Event
+	lastly   []func()
+	replicas bool
+}
+
+const maxAttempts = 64
+
+// Update runs change and commits what it wrote, all or nothing. If a record that it read has changed meanwhile,
+// change runs again, so it must have no effect but on the Tx and on its own results.
+func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
+	for attempt := range maxAttempts {
+		tx := s.begin(ctx)
+		if err := tx.run(change); err != nil {
+			return err
+		}
+		if err := tx.commit(); !errors.Is(err, errConflict) {
+			return err
+		}
+		if !sleep(ctx, rand.N(time.Duration(attempt)*time.Millisecond+1)) {
+			return ctx.Err()
+		}
+	}
+	return fmt.Errorf("committing: %w %d times", errConflict, maxAttempts)
+}
+
+// View runs read and commits nothing. Records fetched by one Load are from one moment.
+func (s *Store) View(ctx context.Context, read func(*Tx) error) error {
+	return s.begin(ctx).run(read)
+}
+
+// Read is View for a function with one result.
+func Read[T any](ctx context.Context, s *Store, read func(*Tx) T) (T, error) {
+	var found T
+	err := s.View(ctx, func(tx *Tx) error {
+		found = read(tx)
+		return nil
+	})
+	return found, err
+}
+
+func (s *Store) begin(ctx context.Context) *Tx {
+	return &Tx{ctx: ctx, store: s, now: s.Now(), entries: map[string]*entry{}}
+}
+
+func (tx *Tx) run(change func(*Tx) error) error {
+	if err := change(tx); tx.err == nil {
+		return err
+	}
+	return tx.err
+}
+
+// Now is Redis's time when the transaction began.
+func (tx *Tx) Now() time.Time { return tx.now }
+
+// Before reports whether the deadline is still ahead, and if so has the commit check that it still is.
+func (tx *Tx) Before(deadline time.Time) bool {
+	if !tx.now.Before(deadline) {
+		return false
+	}
+	tx.check("before", deadline.Add(-tx.store.clock.shift()).UnixMilli())
+	return true
+}
+
+// Replicated makes the commit wait until a replica of Redis has it, where there are any.
+func (tx *Tx) Replicated() { tx.replicas = true }
+
+func (tx *Tx) check(words ...any) { tx.checks = append(append(tx.checks, len(words)), words...) }
+
+func (tx *Tx) write(words ...any) { tx.writes = append(append(tx.writes, len(words)), words...) }
+
+func (tx *Tx) key(name string) string { return tx.store.prefix + name }
+
+func (tx *Tx) fail(err error) {
+	if tx.err == nil {
+		tx.err = err
+	}
+}
+
+// fetch runs a read, unless the transaction has already failed.
+func fetch[T any](tx *Tx, read func() (T, error)) T {
+	var found T
+	if tx.err != nil {
+		return found
+	}
+	err := tx.store.persist(tx.ctx, func() (err error) {
+		found, err = read()
+		return err
+	})
+	tx.fail(err)
+	return found
+}
