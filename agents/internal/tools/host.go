@@ -1,7 +1,9 @@
 package tools
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"log/slog"
 	"time"
 
@@ -147,11 +149,10 @@ func (h *host) run(s *session, log *slog.Logger) {
 			wait = h.retireIfIdle(s)
 		}
 	}
-	if err := s.link.died(); err != nil {
-		log.Warn("a tool server died, and will be started again when needed", "error", err)
-	}
 	s.close()
-	log.Debug("disconnected from a tool server")
+	if s.lost.Load() {
+		log.Warn("lost a tool server; it will be connected again when needed", "error", cmp.Or(s.link.died(), io.EOF))
+	}
 }
 
 func (h *host) noteStart(err error) {

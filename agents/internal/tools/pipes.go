@@ -14,6 +14,11 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
+var (
+	errTaken   = errors.New("the response is in the request's reply")
+	errTooLong = fmt.Errorf("the server's answer is over %d MiB", maxMessage>>20)
+)
+
 // pipes is the stdio transport. Unlike the SDK's, it keeps replies as bytes, gives up on a child
 // that has stopped reading, and passes over the banners and logs that servers print by mistake.
 type pipes struct {
@@ -91,8 +96,3 @@ func (p *pipes) decode(line []byte) jsonrpc.Message {
 	msg, _ := jsonrpc.DecodeMessage(line)
 	return msg
 }
-
-var (
-	errTaken   = errors.New("the response is in the request's reply")
-	errTooLong = fmt.Errorf("the server's answer is over %d MiB", maxMessage>>20)
-)

@@ -61,8 +61,12 @@ func (s *session) request(ctx context.Context, limit time.Duration, send func(co
 	defer cancel()
 
 	r := reply{done: ctx.Done()}
+	s.unanswered.Add(1)
 	err := send(context.WithValue(ctx, replyKey{}, &r))
 	response, status := r.read()
+	if response != nil {
+		s.unanswered.Add(-1)
+	}
 	switch {
 	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout:
 		// A proxy says this too when it gave up on a server that is still working.

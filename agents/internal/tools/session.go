@@ -17,6 +17,7 @@ import (
 const (
 	childStartLimit = 3 * time.Minute // a first npx or uvx run downloads the server
 	answerLimit     = 30 * time.Second
+	cancelGrace     = 100 * time.Millisecond
 	maxMessage      = 16 << 20
 
 	// The last version with a handshake, which we offer first: some older servers hang or die
@@ -38,12 +39,15 @@ type session struct {
 	server config.Server
 	life   context.Context
 	end    context.CancelFunc
+	lost   atomic.Bool // it ended without our asking
 	closed chan struct{}
 
 	opened  chan struct{} // the three below are set once it is closed
 	openErr error
 	link    link
 	client  *mcp.ClientSession
+
+	unanswered atomic.Int64 // requests in flight or given up
 
 	catalog atomic.Pointer[catalog]
 	changes atomic.Int64 // counts the server's list_changed notifications
@@ -110,6 +114,7 @@ func (s *session) connect(ctx context.Context, dir, version string) (err error) 
 	}
 	go func() {
 		_ = s.client.Wait()
+		s.lost.Store(s.life.Err() == nil)
 		s.end()
 	}()
 	return nil
@@ -129,6 +134,10 @@ func (s *session) newClient() *mcp.Client {
 
 func (s *session) close() {
 	s.end()
+	if s.unanswered.Load() > 0 && !s.lost.Load() {
+		// The SDK tells the server to stop a request from a goroutine that cannot be waited for.
+		time.Sleep(cancelGrace)
+	}
 	_ = s.client.Close()
 	s.link.close()
 }

@@ -1,0 +1,101 @@
+package tools
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
+)
+
+func TestListGivesEveryPageSortedFilteredAndCached(t *testing.T) {
+	var pages atomic.Int32
+	handler := handlerOf(serverWith(&mcp.ServerOptions{PageSize: 2}, "send", "get_b", "get_a", "a.b", "drop"), nil)
+	r := behind(t, intercept(handler, "tools/list", &pages, handler.ServeHTTP))
+	for _, test := range []struct{ only, want []string }{
+		{nil, []string{"sim.a.b", "sim.drop", "sim.get_a", "sim.get_b", "sim.send"}},
+		{[]string{"send", "get_*"}, []string{"sim.get_a", "sim.get_b", "sim.send"}},
+		{[]string{}, nil},
+	} {
+		r.server.Only = test.only
+		if got := r.names(); !slices.Equal(got, test.want) {
+			t.Errorf("only %q gave %q", test.only, got)
+		}
+	}
+	if pages.Load() != 3 {
+		t.Errorf("asked for %d pages, want 3", pages.Load())
+	}
+}
+
+func TestListFollowsTheServersChanges(t *testing.T) {
+	server := serverWith(nil, "old")
+	r := behind(t, handlerOf(server, nil))
+	r.names()
+	addTool(server, "new", `{"type":"object"}`, nil)
+	eventually(t, "the new tool is listed", func() bool { return slices.Contains(r.names(), "sim.new") })
+}
+
+func TestASilentChangeOfSchemaShowsBeforeTheCall(t *testing.T) {
+	server := serverWith(nil, "pay")
+	r := behind(t, handlerOf(server, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}))
+	listed, err := r.pool.List(t.Context(), "sim", r.server)
+	check(t, err)
+	addTool(server, "pay", `{"type":"object","required":["to"]}`, nil)
+	if now, ok := r.acquire().Tool("sim.pay"); !ok || now.Fingerprint == listed[0].Fingerprint {
+		t.Fatalf("got %+v", now)
+	}
+}
+
+func TestSchemasAndResultsKeepTheirDigits(t *testing.T) {
+	const schema = `{"type":"object","properties":{"z":{"default":9007199254740993},"a":{}}}`
+	const structured = `{"id":9007199254740993}`
+	for _, options := range []*mcp.StreamableHTTPOptions{{}, {JSONResponse: true}} {
+		server := serverWith(nil)
+		addTool(server, "make", schema, &mcp.CallToolResult{StructuredContent: json.RawMessage(structured)})
+		r := behind(t, handlerOf(server, options))
+		if result := r.want(Done, "make", `{}`); string(result.JSON) != structured {
+			t.Errorf("the result is %s", result.JSON)
+		}
+		if tool, _ := r.acquire().Tool("sim.make"); string(tool.Schema) != schema {
+			t.Errorf("the schema is %s", tool.Schema)
+		}
+	}
+}
+
+func TestWhatChangesAFingerprint(t *testing.T) {
+	const schema = `{"type":"object","maximum":9007199254740993}`
+	base := config.Server{Command: "mail", Args: []string{"a", "b"}}
+	for name, test := range map[string]struct {
+		server config.Server
+		schema string
+		same   bool
+	}{
+		"key order": {base, `{ "maximum": 9007199254740993, "type": "object" }`, true},
+		"tokens":    {config.Server{Command: "mail", Args: base.Args, Env: map[string]string{"A": "b"}, Headers: map[string]string{"C": "d"}}, schema, true},
+		"one digit": {base, strings.Replace(schema, "993", "992", 1), false},
+		"command":   {config.Server{Command: "post", Args: base.Args}, schema, false},
+		"arguments": {config.Server{Command: "mail", Args: []string{"a b"}}, schema, false},
+		"url":       {config.Server{Command: "mail", Args: base.Args, URL: "http://127.0.0.1"}, schema, false},
+	} {
+		if same := fingerprint(test.server, []byte(test.schema)) == fingerprint(base, []byte(schema)); same != test.same {
+			t.Errorf("%s: same is %v", name, same)
+		}
+	}
+}
+
+func TestClaimsTakeTheProtocolsDefaults(t *testing.T) {
+	if claims(nil) != nil {
+		t.Error("claims came from no annotations")
+	}
+	if got := *claims(&mcp.ToolAnnotations{}); got != (record.Claims{Destructive: true, OpenWorld: true}) {
+		t.Errorf("empty annotations gave %+v", got)
+	}
+	if got := *claims(&mcp.ToolAnnotations{ReadOnlyHint: true}); got != (record.Claims{ReadOnly: true, OpenWorld: true}) {
+		t.Errorf("read-only gave %+v", got)
+	}
+}
