@@ -1,0 +1,308 @@
+package rule
+
+import (
+	"encoding/json"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unique"
+
+	"github.com/assent-bot/assent/config"
+)
+
+// answer is the outcome of one test, ordered so that "and" is min and "or" is max.
+type answer uint8
+
+const (
+	no answer = iota
+	doubt
+	yes
+)
+
+// condition is a config.Condition compiled for one side: permitting or guarding.
+type condition struct {
+	name      unique.Handle[string]
+	guards    bool
+	valued    bool // it tests the value, not only its presence
+	takesNull bool
+	broken    bool // some part did not compile, so every value is in doubt
+	assumed   bool // without a schema, the tool is taken to have this argument
+	present   *bool
+	eq        *literal
+	in        []literal
+	globs     []pathGlob
+	domains   []string
+	min, max  *number
+	regexp    *regexp.Regexp
+	needs     string // text that every match of regexp holds
+}
+
+// literal is a value of eq or in, with the other spellings that a guard must not be passed by.
+type literal struct {
+	address string
+	path    string
+	value
+}
+
+func compileCondition(name string, c config.Condition, guards bool) condition {
+	out := condition{name: unique.Make(name), guards: guards, present: c.Present}
+	if len(c.Eq) > 0 {
+		out.eq = new(out.literal(c.Eq))
+	}
+	for _, raw := range c.In {
+		out.in = append(out.in, out.literal(raw))
+	}
+	for _, glob := range c.Glob {
+		out.globs = append(out.globs, newPathGlob(glob))
+	}
+	for _, domain := range c.Domain {
+		out.domains = append(out.domains, normalHost(domain))
+	}
+	out.min, out.max = out.bound(c.Min), out.bound(c.Max)
+	if c.Matches != "" {
+		out.compileRegexp(c.Matches)
+	}
+	listed := out.eq != nil || c.In != nil
+	shaped := len(c.Glob) > 0 || len(c.Domain) > 0 || c.Matches != "" || c.Min != "" || c.Max != ""
+	out.valued = listed || shaped
+	out.broken = out.broken || c.In != nil && len(c.In) == 0
+	out.takesNull = listed && !shaped && !out.broken && (out.eq == nil || out.eq.kind == kindNull) &&
+		(out.in == nil || slices.ContainsFunc(out.in, func(l literal) bool { return l.kind == kindNull }))
+	return out
+}
+
+func (c *condition) literal(raw json.RawMessage) literal {
+	v := parseLoose(raw)
+	if v == nil {
+		c.broken = true
+		return literal{}
+	}
+	l := literal{value: *v}
+	if c.guards && v.kind == kindString {
+		if to := destinationOf(v.text); len(to.addresses) == 1 {
+			l.address = to.addresses[0]
+		} else if strings.Contains(v.text, "/") {
+			l.path = fold(path.Clean(v.text))
+		}
+	}
+	return l
+}
+
+func (c *condition) bound(text json.Number) *number {
+	if text == "" {
+		return nil
+	}
+	v := parseLoose([]byte(text))
+	if v == nil || v.kind != kindNumber {
+		c.broken = true
+		return nil
+	}
+	return &v.number
+}
+
+func (c *condition) compileRegexp(text string) {
+	re, err := regexp.Compile(text)
+	if err == nil {
+		c.needs, _ = re.LiteralPrefix()
+		if !c.guards {
+			re, err = regexp.Compile(`\A(?:` + text + `)\z`)
+		}
+	}
+	c.regexp, c.broken = re, c.broken || err != nil
+}
+
+func (c *condition) bounded() bool {
+	return c.min != nil || c.max != nil
+}
+
+// always reports whether the condition holds for any value or none.
+func (c *condition) always() bool {
+	return !c.valued && c.present == nil
+}
+
+// whole reports whether the condition accounts for everything inside its argument.
+func (c *condition) whole() bool {
+	return c.always() || c.eq != nil || c.in != nil
+}
+
+// holds needs one leaf for a guard, and every leaf for a permit.
+func (c *condition) holds(in *call) bool {
+	if c.always() {
+		return true
+	}
+	leaves := in.leaves(c.name)
+	for i := range leaves {
+		if c.guards && c.catches(&leaves[i], in.schema) {
+			return true
+		}
+		if !c.guards && !c.admits(&leaves[i]) {
+			return false
+		}
+	}
+	return !c.guards
+}
+
+// admits is the permitting side. An explicit null is neither present nor absent, and does not
+// stand for the default: many servers read it as "clear this" or as false.
+func (c *condition) admits(l *leaf) bool {
+	switch {
+	case l.source == unreadable, l.unsure && l.source != absent:
+		return false
+	case c.present != nil && (l.source == givenNull || *c.present != (l.source == given)):
+		return false
+	case !c.valued:
+		return true
+	case l.source == givenNull:
+		return c.takesNull
+	default:
+		return l.value != nil && !l.unsure && c.test(l) == yes
+	}
+}
+
+// catches is the guarding side.
+func (c *condition) catches(l *leaf, s *schema) bool {
+	switch {
+	case l.source == unreadable:
+		return true
+	case c.present != nil && *c.present != (l.source == given):
+		return false
+	case !c.valued, l.source == givenNull && c.takesNull:
+		return true
+	case l.value == nil || l.source == givenNull || l.source == absent && l.unsure:
+		if c.bounded() && (l.declared || c.assumed && s.root == nil) {
+			return true // an amount left out often means all of it
+		}
+	}
+	return l.value != nil && c.test(l) != no
+}
+
+// test applies eq to a leaf's whole value, and the other parts to its items.
+func (c *condition) test(l *leaf) answer {
+	if c.broken {
+		return doubt
+	}
+	result := yes
+	if c.eq != nil {
+		result = c.eq.test(l.whole())
+		if result == no || c.onlyEq() {
+			return result
+		}
+	}
+	if c.guards {
+		best := no
+		for i := 0; i < len(l.items) && best != yes; i++ {
+			best = max(best, c.testItem(&l.items[i]))
+		}
+		return min(result, best)
+	}
+	if l.hollow {
+		return no
+	}
+	for i := 0; i < len(l.items) && result == yes; i++ {
+		result = c.testItem(&l.items[i])
+	}
+	return result
+}
+
+func (c *condition) onlyEq() bool {
+	return c.in == nil && c.globs == nil && c.domains == nil && c.regexp == nil && !c.bounded()
+}
+
+func (l *leaf) whole() *item {
+	if l.value.kind == kindList {
+		return &item{value: l.value}
+	}
+	return &l.items[0]
+}
+
+func (c *condition) testItem(it *item) answer {
+	result := yes
+	if c.in != nil {
+		result = c.testIn(it)
+	}
+	if c.bounded() && result != no {
+		result = min(result, c.testRange(it))
+	}
+	if result == no || c.globs == nil && c.domains == nil && c.regexp == nil {
+		return result
+	}
+	if it.kind != kindString {
+		return doubt
+	}
+	if c.globs != nil {
+		best := no
+		for i := range c.globs {
+			best = max(best, c.globs[i].test(it.location()))
+		}
+		result = min(result, best)
+	}
+	if c.domains != nil {
+		result = min(result, c.testHosts(it.destination().hosts))
+	}
+	if c.regexp != nil && (!strings.Contains(it.text, c.needs) || !c.regexp.MatchString(it.text)) {
+		return no
+	}
+	return result
+}
+
+func (c *condition) testIn(it *item) answer {
+	result, comparable := no, false
+	for i := range c.in {
+		if l := &c.in[i]; l.kind == it.kind {
+			result, comparable = max(result, l.test(it)), true
+		}
+	}
+	if !comparable {
+		return doubt
+	}
+	return result
+}
+
+func (c *condition) testRange(it *item) answer {
+	switch {
+	case it.kind != kindNumber:
+		return doubt
+	case c.min != nil && it.number.compare(*c.min) < 0, c.max != nil && it.number.compare(*c.max) > 0:
+		return no
+	default:
+		return yes
+	}
+}
+
+// testHosts treats the addresses in one string as the items of a list.
+func (c *condition) testHosts(hosts []string) answer {
+	inside := 0
+	for _, host := range hosts {
+		if slices.ContainsFunc(c.domains, func(domain string) bool { return inDomain(host, domain) }) {
+			inside++
+		}
+	}
+	switch {
+	case len(hosts) == 0:
+		return doubt
+	case inside == len(hosts), inside > 0 && c.guards:
+		return yes
+	default:
+		return no
+	}
+}
+
+func (l *literal) test(it *item) answer {
+	switch {
+	case l.kind != it.kind && l.kind != kindNull:
+		return doubt
+	case l.equal(it.value):
+		return yes
+	case l.address != "":
+		to := it.destination()
+		if slices.Contains(to.addresses, l.address) || to.addresses == nil && strings.Contains(it.text, "@") {
+			return doubt
+		}
+	case l.path != "":
+		if at := it.location(); at.folded == l.path || at.anchor == anchorUnknown && climbs(it.text) {
+			return doubt
+		}
+	}
+	return no
+}

@@ -1,0 +1,142 @@
+package rule
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assent-bot/assent/config"
+)
+
+const idLength = 12
+
+// matcher is one compiled rule.
+type matcher struct {
+	tool       pattern
+	conditions []condition // sorted by name
+	closed     bool        // arguments that it does not name make it fail
+	rule       *config.Rule
+	id         string
+	position   int
+}
+
+func permits(action config.Action) bool {
+	return action == config.Allow || action == config.Notify
+}
+
+func compileRule(r *config.Rule) matcher {
+	m := matcher{tool: toolPattern(r.Tool), rule: r}
+	for _, name := range slices.Sorted(maps.Keys(r.When)) {
+		c := compileCondition(name, r.When[name], !permits(r.Action))
+		c.assumed = m.tool.literal()
+		m.conditions = append(m.conditions, c)
+	}
+	m.closed = permits(r.Action) && (r.OtherArgs == config.OtherArgsForbid || len(r.When) > 0 && r.OtherArgs != config.OtherArgsAllow)
+	return m
+}
+
+// ID identifies a rule by its content, wherever it stands and however its values are spelled.
+func ID(r config.Rule) string {
+	when := make(map[string]config.Condition, len(r.When))
+	for name, c := range r.When {
+		c.Eq, c.In = respell(c.Eq), slices.Clone(c.In)
+		for i := range c.In {
+			c.In[i] = respell(c.In[i])
+		}
+		c.Min, c.Max = json.Number(respell([]byte(c.Min))), json.Number(respell([]byte(c.Max)))
+		when[name] = c
+	}
+	r.When = when
+	content, _ := json.Marshal(r) // respell leaves only valid JSON
+	return digest(content)[:idLength]
+}
+
+func respell(raw []byte) json.RawMessage {
+	if v := parseLoose(raw); v != nil {
+		return json.RawMessage(v.canonical())
+	}
+	return nil
+}
+
+// place names the rule for a person.
+func (m *matcher) place() string {
+	if m.rule.Line == 0 {
+		return fmt.Sprintf("rule %d", m.position+1)
+	}
+	return fmt.Sprintf("line %d", m.rule.Line)
+}
+
+// unconditional reports whether the rule matches every call of its tools.
+func (m *matcher) unconditional() bool {
+	return !m.closed && every(m.conditions, func(c condition) bool { return c.always() })
+}
+
+func (m *matcher) matches(c *call) bool {
+	if !m.tool.matches(c.name) {
+		return false
+	}
+	for i := range m.conditions {
+		if !m.conditions[i].holds(c) {
+			return false
+		}
+	}
+	return len(m.strangers(c)) == 0
+}
+
+// strangers lists the arguments, at any depth, that a closed rule neither names nor lets vary.
+func (m *matcher) strangers(c *call) []string {
+	if !m.closed {
+		return nil
+	}
+	var names []string
+	for _, arg := range c.args.members {
+		if !m.tolerates(c, arg) {
+			names = append(names, m.unnamedMember(arg, c.shape(), "")...)
+		}
+	}
+	return names
+}
+
+// tolerates lets an argument vary unnamed. Under other_args: forbid, one that varies only by default
+// must be in the schema, because a proposal cannot list every name that a model might add.
+func (m *matcher) tolerates(c *call, arg member) bool {
+	if !c.mayVary(arg) {
+		return false
+	}
+	return m.rule.OtherArgs != config.OtherArgsForbid || !c.shape().lacks(arg.name) || c.policy.Facts(c.tool).MayVary != nil
+}
+
+func (m *matcher) unnamedMember(arg member, parent shape, prefix string) []string {
+	path := prefix + arg.name
+	if strings.Contains(arg.name, ".") && !parent.property(arg.name).declared() {
+		return []string{path}
+	}
+	named, entered := false, false
+	for i := range m.conditions {
+		switch rest, ok := strings.CutPrefix(m.conditions[i].name.Value(), path); {
+		case ok && rest == "" && m.conditions[i].whole():
+			return nil
+		case ok && rest == "":
+			named = true
+		case ok && rest[0] == '.':
+			entered = true
+		}
+	}
+	if !named && !entered {
+		return []string{path}
+	}
+	var names []string
+	inner := parent.property(arg.name).orItems()
+	for _, v := range arg.value.flatten() {
+		if v.scalar() && !named {
+			return []string{path}
+		}
+		for _, child := range v.members {
+			names = append(names, m.unnamedMember(child, inner, path+".")...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

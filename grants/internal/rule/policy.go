@@ -1,0 +1,231 @@
+package rule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
+)
+
+// Policy is one version of an agent's rules and facts. It is safe for concurrent use.
+type Policy struct {
+	agent *config.Agent
+	rules []matcher
+	facts []factsEntry // in the order in which they win
+	index map[string]int
+}
+
+type factsEntry struct {
+	tool pattern
+	*config.ToolFacts
+}
+
+// Verdict is what the file says about one call, before grants, ceilings and earlier declines.
+type Verdict struct {
+	Action config.Action
+	Rule   *config.Rule // nil when the lane decided
+	RuleID string
+	Why    string
+}
+
+// Compile prepares an agent's file for judging. The agent must not change afterwards.
+func Compile(agent *config.Agent) *Policy {
+	p := &Policy{agent: agent, rules: make([]matcher, len(agent.Rules)), index: map[string]int{}}
+	for i := range agent.Rules {
+		m := compileRule(&agent.Rules[i])
+		m.id, m.position = ID(*m.rule), i
+		if _, repeated := p.index[m.id]; !repeated {
+			p.index[m.id] = i
+		}
+		p.rules[i] = m
+	}
+	for _, exact := range []bool{true, false} {
+		for i := range agent.Tools {
+			if tool := toolPattern(agent.Tools[i].Tool); tool.literal() == exact {
+				p.facts = append(p.facts, factsEntry{tool, &agent.Tools[i]})
+			}
+		}
+	}
+	return p
+}
+
+// Index returns the position of the first rule with this id.
+func (p *Policy) Index(ruleID string) (int, bool) {
+	i, ok := p.index[ruleID]
+	return i, ok
+}
+
+// Facts merges what the file declares about a tool, key by key: an exact name beats a glob, and an
+// earlier glob a later one. Secrets alone add up, so that a closer entry never unmasks one.
+func (p *Policy) Facts(tool record.Tool) config.ToolFacts {
+	facts, name := config.ToolFacts{Tool: tool.Name}, toolName(tool.Name)
+	for i := range p.facts {
+		entry := &p.facts[i]
+		if !entry.tool.matches(name) {
+			continue
+		}
+		facts.Title = cmp.Or(facts.Title, entry.Title)
+		facts.Reversibility = cmp.Or(facts.Reversibility, entry.Reversibility)
+		facts.Reach = cmp.Or(facts.Reach, entry.Reach)
+		facts.Objects = cmp.Or(facts.Objects, entry.Objects)
+		facts.Preview = cmp.Or(facts.Preview, entry.Preview)
+		facts.Undo = cmp.Or(facts.Undo, entry.Undo)
+		facts.Line = cmp.Or(facts.Line, entry.Line)
+		facts.Secret = append(facts.Secret, entry.Secret...)
+		if facts.MayVary == nil {
+			facts.MayVary = entry.MayVary
+		}
+	}
+	if tool.Claims != nil && p.server(tool.Name).TrustAnnotations {
+		reversibility, reach := claimed(*tool.Claims)
+		facts.Reversibility = cmp.Or(facts.Reversibility, reversibility)
+		facts.Reach = cmp.Or(facts.Reach, reach)
+	}
+	return facts
+}
+
+func (p *Policy) server(tool string) config.Server {
+	name, _, _ := strings.Cut(tool, ".")
+	return p.agent.Servers[name]
+}
+
+// claimed reads annotations as facts. That a tool destroys nothing does not make it free to undo.
+func claimed(claims record.Claims) (config.Reversibility, config.Reach) {
+	reach := config.Private
+	if claims.OpenWorld {
+		reach = config.External
+	}
+	switch {
+	case claims.ReadOnly:
+		return config.Read, reach
+	case claims.Destructive:
+		return config.Irreversible, reach
+	case claims.OpenWorld:
+		return "", reach
+	default:
+		return config.Costly, reach
+	}
+}
+
+// Judge finds the first rule that matches a call, or else the tool's lane.
+func (p *Policy) Judge(tool record.Tool, args Args) Verdict {
+	c := p.newCall(tool, args)
+	for i := range p.rules {
+		m := &p.rules[i]
+		if !m.matches(c) {
+			continue
+		}
+		verdict := Verdict{Action: p.action(m.rule, tool), Rule: m.rule, RuleID: m.id, Why: m.place() + " says " + string(m.rule.Action)}
+		if verdict.Action != m.rule.Action {
+			verdict.Why += ", but the tool has no undo and the rule no hold"
+		}
+		return verdict
+	}
+	return lane(p.Facts(tool))
+}
+
+// Matches reports whether a rule that need not be in the file matches a call.
+func (p *Policy) Matches(r config.Rule, tool record.Tool, args Args) bool {
+	c := p.newCall(tool, args)
+	if pattern := toolPattern(r.Tool); !pattern.matches(c.name) {
+		return false
+	}
+	m := compileRule(&r)
+	return m.matches(c)
+}
+
+// action is what a rule does to this tool: a notice that offers neither Revert nor Cancel is an ask.
+func (p *Policy) action(r *config.Rule, tool record.Tool) config.Action {
+	if r.Action == config.Notify && r.Hold == 0 && p.Facts(tool).Undo == nil {
+		return config.Ask
+	}
+	return r.Action
+}
+
+var (
+	reversibilityWords = map[config.Reversibility]string{
+		config.Read: "only reads", config.Free: "is free to undo", config.Costly: "is costly to undo",
+	}
+	reachWords = map[config.Reach]string{config.Private: "stays private", config.Team: "stays within the team"}
+)
+
+func lane(facts config.ToolFacts) Verdict {
+	undoing, within := reversibilityWords[facts.Reversibility], reachWords[facts.Reach]
+	switch {
+	case facts.Reversibility == config.Irreversible:
+		return Verdict{Action: config.Ask, Why: "it cannot be undone, and no rule covers it"}
+	case facts.Reach == config.External:
+		return Verdict{Action: config.Ask, Why: "it reaches outside, and no rule covers it"}
+	case undoing == "" || within == "":
+		return Verdict{Action: config.Ask, Why: "no rule or lane covers it"}
+	}
+	why := "it " + undoing + " and " + within
+	switch {
+	case facts.Reversibility == config.Read, facts.Reversibility == config.Free && facts.Reach == config.Private:
+		return Verdict{Action: config.Allow, Why: why}
+	case facts.Undo == nil:
+		return Verdict{Action: config.Ask, Why: why + ", but the file gives it no undo"}
+	default:
+		return Verdict{Action: config.Notify, Why: why}
+	}
+}
+
+// outcomes lists the rules that may decide a tool's calls: those that depend on the arguments, and
+// the one that takes the rest, which is nil if the lane does.
+func (p *Policy) outcomes(tool record.Tool) (some []*matcher, rest *matcher) {
+	name := toolName(tool.Name)
+	for i := range p.rules {
+		switch m := &p.rules[i]; {
+		case !m.tool.matches(name):
+		case m.unconditional():
+			return some, m
+		default:
+			some = append(some, m)
+		}
+	}
+	return some, nil
+}
+
+// Hidden reports whether every call of a tool would be blocked.
+func (p *Policy) Hidden(tool record.Tool) bool {
+	some, rest := p.outcomes(tool)
+	return rest != nil && every(append(some, rest), func(m *matcher) bool { return m.rule.Action == config.Block })
+}
+
+// CanAsk reports whether some call of a tool could raise a card, by a rule, its lane or a ceiling.
+func (p *Policy) CanAsk(tool record.Tool) bool {
+	some, rest := p.outcomes(tool)
+	if rest != nil {
+		some = append(some, rest)
+	} else if facts := p.Facts(tool); facts.Reversibility != config.Read || lane(facts).Action == config.Ask {
+		return true
+	}
+	return slices.ContainsFunc(some, func(m *matcher) bool {
+		action := p.action(m.rule, tool)
+		return action == config.Ask || action == config.AlwaysAsk || permits(action) && m.rule.Ceiling > 0
+	})
+}
+
+// Standing says in a few words what happens to a tool's calls.
+func (p *Policy) Standing(tool record.Tool) string {
+	some, rest := p.outcomes(tool)
+	action, origin := lane(p.Facts(tool)).Action, ""
+	if rest != nil {
+		action, origin = p.action(rest.rule, tool), " ("+rest.place()+")"
+	} else if action != config.Ask {
+		origin = " (lane)"
+	}
+	var exceptions []string
+	for _, m := range some {
+		if p.action(m.rule, tool) != action {
+			exceptions = append(exceptions, m.place())
+		}
+	}
+	if len(exceptions) == 0 {
+		return string(action) + origin
+	}
+	return fmt.Sprintf("%s%s, unless %s matches", action, origin, someOf(exceptions, "or"))
+}

@@ -1,0 +1,182 @@
+package rule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
+)
+
+// Warning is something in an agent's file that loads, but cannot do what it seems to.
+type Warning struct {
+	Line    int
+	Message string
+}
+
+// inspection collects the warnings about one file. Its tools are nil offline.
+type inspection struct {
+	policy   *Policy
+	tools    []record.Tool
+	warnings []Warning
+}
+
+// Warnings inspects the rules and facts, in the order of their lines. With nil tools it skips
+// what only the servers can tell.
+func (p *Policy) Warnings(tools []record.Tool) []Warning {
+	in := &inspection{policy: p, tools: tools}
+	for i := range p.rules {
+		in.rule(&p.rules[i])
+	}
+	for _, entry := range p.facts {
+		in.facts(entry)
+	}
+	slices.SortStableFunc(in.warnings, func(a, b Warning) int { return cmp.Compare(a.Line, b.Line) })
+	return slices.Compact(in.warnings)
+}
+
+func (in *inspection) warn(line int, format string, args ...any) {
+	in.warnings = append(in.warnings, Warning{Line: line, Message: fmt.Sprintf(format, args...)})
+}
+
+// matching returns the tools that a pattern names, and warns if the servers have none.
+func (in *inspection) matching(line int, text string) []record.Tool {
+	pattern := toolPattern(text)
+	found := slices.DeleteFunc(slices.Clone(in.tools), func(tool record.Tool) bool { return !pattern.matches(toolName(tool.Name)) })
+	if in.tools != nil && len(found) == 0 {
+		in.warn(line, "no server offers a tool named %q: `assent tools %s` lists them", text, in.policy.agent.Name)
+	}
+	return found
+}
+
+func (in *inspection) argument(line int, tools []record.Tool, named, name string) {
+	if len(tools) > 0 && every(tools, func(tool record.Tool) bool { return schemaOf(tool).top.lacks(name) }) {
+		in.warn(line, "%s has no argument %q: `assent tools %s` lists them", named, name, in.policy.agent.Name)
+	}
+}
+
+func (in *inspection) rule(m *matcher) {
+	line := m.rule.Line
+	for i := range m.position {
+		if earlier := &in.policy.rules[i]; earlier.shadows(m) {
+			in.warn(line, "this rule never decides, because %s matches all its calls first: move it up, or remove it", earlier.place())
+			break
+		}
+	}
+	tools := in.matching(line, m.rule.Tool)
+	for i := range m.conditions {
+		c := &m.conditions[i]
+		if fault := c.contradiction(); fault != "" {
+			in.warn(line, "the condition on %q can never be met: %s", c.name.Value(), fault)
+		}
+		in.argument(line, tools, m.rule.Tool, c.name.Value())
+	}
+	if m.rule.Action != config.Notify || m.rule.Hold > 0 {
+		return
+	}
+	if in.tools == nil && (m.tool.literal() || !slices.ContainsFunc(in.policy.facts, func(e factsEntry) bool { return e.Undo != nil })) {
+		tools = []record.Tool{{Name: m.rule.Tool}}
+	}
+	var asking []string
+	for _, tool := range tools {
+		if in.policy.action(m.rule, tool) == config.Ask {
+			asking = append(asking, tool.Name)
+		}
+	}
+	if len(asking) > 0 {
+		in.warn(line, "notify will ask instead for %s: declare an undo under tools, or give the rule a hold", someOf(asking, "and"))
+	}
+}
+
+// contradiction says why no value that a call gives can meet a condition, if that is so.
+func (c *condition) contradiction() string {
+	fits := func(l literal) bool { return l.kind == kindNull || c.accepts(&l.value) }
+	switch {
+	case c.broken:
+		return "part of it is empty or malformed"
+	case c.min != nil && c.max != nil && c.min.compare(*c.max) > 0:
+		return "min is above max"
+	case c.bounded() && (c.globs != nil || c.domains != nil || c.regexp != nil):
+		return "min and max need a number, while glob, domain and matches need a string"
+	case c.globs != nil && every(c.globs, func(g pathGlob) bool { return g.anchor == anchorUnknown }):
+		return "its glob is malformed or holds .., which no cleaned path does"
+	case c.domains != nil && every(c.domains, unreachableDomain):
+		return "write the domain alone and in ASCII, as acme.example or *.acme.example"
+	case c.eq != nil && !fits(*c.eq), c.eq == nil && c.in != nil && !slices.ContainsFunc(c.in, fits):
+		return "no value that it lists passes all its tests"
+	default:
+		return ""
+	}
+}
+
+func unreachableDomain(domain string) bool {
+	host, ok := plainHost(strings.TrimPrefix(domain, "*."))
+	return !ok || !strings.HasSuffix(domain, host)
+}
+
+func (in *inspection) facts(entry factsEntry) {
+	tools := in.matching(entry.Line, entry.Tool)
+	names := slices.Concat(entry.MayVary, entry.Secret)
+	if entry.Objects != "" {
+		names = append(names, entry.Objects)
+	}
+	texts := []string{entry.Title}
+	for _, template := range []*config.CallTemplate{entry.Preview, entry.Undo} {
+		if template != nil {
+			texts = append(texts, string(template.Args))
+			in.template(entry.Line, template)
+		}
+	}
+	for _, text := range placeholder.FindAllString(strings.Join(texts, "\n"), -1) {
+		if source, path := splitPlaceholder(text); source == "args" && path != "" && !strings.ContainsAny(path, "0123456789") {
+			names = append(names, path)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		in.argument(entry.Line, tools, entry.Tool, name)
+	}
+	for _, name := range entry.MayVary {
+		declared := func(tool record.Tool) bool { return schemaOf(tool).top.property(name).declared() }
+		if strings.Contains(name, ".") && !slices.ContainsFunc(tools, declared) {
+			in.warn(entry.Line, "may_vary takes top-level arguments, so %q lets nothing inside an argument vary: name the whole argument, or leave it pinned", name)
+		}
+	}
+	if entry.Preview != nil {
+		in.preview(entry, tools)
+	}
+}
+
+func (in *inspection) template(line int, t *config.CallTemplate) {
+	targets := in.matching(line, escapeGlob(t.Tool))
+	if in.policy.Hidden(record.Tool{Name: t.Tool}) {
+		in.warn(line, "the rules block %s, so it cannot serve as a preview or an undo", t.Tool)
+	}
+	if args := parseLoose(t.Args); args != nil {
+		for _, m := range args.members {
+			in.argument(line, targets, t.Tool, m.name)
+		}
+	}
+}
+
+func (in *inspection) preview(entry factsEntry, tools []record.Tool) {
+	p, name := in.policy, entry.Preview.Tool
+	if in.tools == nil {
+		reversibility := p.Facts(record.Tool{Name: name}).Reversibility
+		mayClaim := reversibility == "" && p.server(name).TrustAnnotations
+		if reversibility != config.Read && !mayClaim && dryRunArgument(entry.Preview) == "" {
+			in.warn(entry.Line, "the preview will be refused: declare %q as reversibility: read, or set its dry-run argument to true", name)
+		}
+		return
+	}
+	target := slices.IndexFunc(in.tools, func(tool record.Tool) bool { return tool.Name == name })
+	of := slices.IndexFunc(tools, func(tool record.Tool) bool { return p.Facts(tool).Preview == entry.Preview })
+	if target < 0 || of < 0 {
+		return
+	}
+	if err := p.CheckPreview(tools[of], in.tools[target]); err != nil {
+		in.warn(entry.Line, "the preview will be refused: %v", err)
+	}
+}
