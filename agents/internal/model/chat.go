@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -51,19 +50,22 @@ func hostedByOpenAI(host string) bool {
 func (chat) stepPath() string   { return "chat/completions" }
 func (chat) modelsPath() string { return "models" }
 
-func (c chat) encode(req Request, tools []tool, limit int) any {
-	body := chatRequest{Model: req.Model, MaxTokens: limit}
-	// OpenAI's reasoning models refuse the older name, and Ollama ignores the newer.
-	if c.hostedByOpenAI {
-		body.MaxTokens, body.MaxCompletionTokens = 0, limit
+func (c chat) encode(p prompt) any {
+	body := chatRequest{Model: p.model}
+	switch {
+	case p.bare:
+	case c.hostedByOpenAI: // its reasoning models refuse the older name, which is the only one that Ollama reads
+		body.MaxCompletionTokens = p.limit
+	default:
+		body.MaxTokens = p.limit
 	}
-	for _, t := range tools {
+	for _, t := range p.tools {
 		body.Tools = append(body.Tools, chatTool{"function", chatFunction{t.name, t.description, t.schema}})
 	}
-	if !isBlank(req.System) {
-		body.Messages = append(body.Messages, textMessage{Role: "system", Content: req.System})
+	if !isBlank(p.system) {
+		body.Messages = append(body.Messages, textMessage{Role: "system", Content: p.system})
 	}
-	for _, turn := range req.Turns {
+	for _, turn := range p.turns {
 		if len(turn.Raw) > 0 {
 			body.Messages = append(body.Messages, turn.Raw)
 			continue
@@ -78,11 +80,9 @@ func (c chat) encode(req Request, tools []tool, limit int) any {
 	return body
 }
 
-// refusedLimit reports whether a server objected to the output limit, as vLLM does when less than that
-// is left of the context. Asked without one, it uses what is left. Only its words tell this fault from others.
-func refusedLimit(err error) bool {
-	return statusOf(err) == http.StatusBadRequest &&
-		(strings.Contains(err.Error(), "max_tokens") || strings.Contains(err.Error(), "maximum context length"))
+// vLLM refuses an output limit above what is left of the context. Asked without one, it uses what is left.
+func (chat) refusedExtra(words string) bool {
+	return strings.Contains(words, "max_tokens") || strings.Contains(words, "maximum context length")
 }
 
 func (chat) decode(body gjson.Result, calls *callReader) (Reply, error) {

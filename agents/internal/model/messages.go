@@ -18,7 +18,7 @@ type messages struct{}
 type messagesRequest struct {
 	Model        string          `json:"model"`
 	MaxTokens    int             `json:"max_tokens"`
-	CacheControl messagesCache   `json:"cache_control"`
+	CacheControl messagesCache   `json:"cache_control,omitzero"`
 	System       []messagesBlock `json:"system,omitempty"`
 	Tools        []messagesTool  `json:"tools,omitempty"`
 	Messages     []any           `json:"messages"` // a messagesUser or a raw turn
@@ -50,15 +50,18 @@ type messagesBlock struct {
 func (messages) stepPath() string   { return "v1/messages" }
 func (messages) modelsPath() string { return "v1/models" }
 
-func (messages) encode(req Request, tools []tool, limit int) any {
-	body := messagesRequest{Model: req.Model, MaxTokens: limit, CacheControl: messagesCache{"ephemeral"}}
-	if !isBlank(req.System) {
-		body.System = textBlocks(req.System)
+func (messages) encode(p prompt) any {
+	body := messagesRequest{Model: p.model, MaxTokens: p.limit}
+	if !p.bare {
+		body.CacheControl.Type = "ephemeral"
 	}
-	for _, t := range tools {
+	if !isBlank(p.system) {
+		body.System = textBlocks(p.system)
+	}
+	for _, t := range p.tools {
 		body.Tools = append(body.Tools, messagesTool{t.name, t.description, t.schema})
 	}
-	for _, turn := range req.Turns {
+	for _, turn := range p.turns {
 		if len(turn.Raw) > 0 {
 			body.Messages = append(body.Messages, turn.Raw)
 		} else {
@@ -66,6 +69,11 @@ func (messages) encode(req Request, tools []tool, limit int) any {
 		}
 	}
 	return body
+}
+
+// A gateway may not know prompt caching.
+func (messages) refusedExtra(words string) bool {
+	return strings.Contains(words, "cache_control")
 }
 
 func userMessage(turn record.Turn) messagesUser {

@@ -70,9 +70,21 @@ const (
 type format interface {
 	stepPath() string
 	modelsPath() string
-	// encode returns a value for json.Marshal. A limit of zero, which only Chat is given, means none.
-	encode(req Request, tools []tool, limit int) any
+	encode(prompt) any // for json.Marshal
 	decode(body gjson.Result, calls *callReader) (Reply, error)
+	// refusedExtra reports whether a refusal is of the one field that a bare prompt leaves out.
+	// Only the provider's words tell it from other refusals.
+	refusedExtra(words string) bool
+}
+
+// A prompt is a request made ready for any format.
+type prompt struct {
+	model, system string
+	turns         []record.Turn
+	tools         []tool
+	names         map[string]string // wire name to SERVER.TOOL
+	limit         int
+	bare          bool
 }
 
 // Client talks to one provider. It is safe for concurrent use.
@@ -120,19 +132,20 @@ func (c *Client) Step(ctx context.Context, req Request) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 
-	limit := maxStepOutput
+	p := prompt{model: req.Model, system: req.System, turns: req.Turns, tools: tools, names: names, limit: maxStepOutput}
 	if req.MaxOutput > 0 {
-		limit = min(limit, req.MaxOutput)
+		p.limit = min(p.limit, req.MaxOutput)
 	}
-	reply, err := c.ask(ctx, req, tools, names, limit)
-	if c.api == config.Chat && refusedLimit(err) {
-		return c.ask(ctx, req, tools, names, 0)
+	reply, err := c.ask(ctx, p)
+	if statusOf(err) == http.StatusBadRequest && c.format.refusedExtra(err.Error()) {
+		p.bare = true
+		return c.ask(ctx, p)
 	}
 	return reply, err
 }
 
-func (c *Client) ask(ctx context.Context, req Request, tools []tool, names map[string]string, limit int) (Reply, error) {
-	sent, err := json.Marshal(c.format.encode(req, tools, limit))
+func (c *Client) ask(ctx context.Context, p prompt) (Reply, error) {
+	sent, err := json.Marshal(c.format.encode(p))
 	if err != nil {
 		return Reply{}, fmt.Errorf("encoding the conversation: %w", err)
 	}
@@ -143,7 +156,7 @@ func (c *Client) ask(ctx context.Context, req Request, tools []tool, names map[s
 	if body.Get("error").Type != gjson.Null {
 		return Reply{}, c.reportedFault(body)
 	}
-	reply, err := c.format.decode(body, newCallReader(c.api, names, req.Turns))
+	reply, err := c.format.decode(body, newCallReader(c.api, p.names, p.turns))
 	if err != nil {
 		return Reply{}, c.foreignAnswer(err)
 	}

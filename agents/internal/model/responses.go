@@ -20,7 +20,7 @@ type responsesRequest struct {
 	Model           string          `json:"model"`
 	MaxOutputTokens int             `json:"max_output_tokens"`
 	Store           bool            `json:"store"` // true if left out
-	Include         []string        `json:"include"`
+	Include         []string        `json:"include,omitempty"`
 	Instructions    string          `json:"instructions,omitempty"`
 	Tools           []responsesTool `json:"tools,omitempty"`
 	Input           []any           `json:"input"` // a textMessage, a responsesOutput or a raw item
@@ -43,17 +43,15 @@ type responsesOutput struct {
 func (responses) stepPath() string   { return "responses" }
 func (responses) modelsPath() string { return "models" }
 
-func (responses) encode(req Request, tools []tool, limit int) any {
-	body := responsesRequest{
-		Model:           req.Model,
-		MaxOutputTokens: max(limit, minResponsesOutput),
-		Include:         []string{"reasoning.encrypted_content"},
-		Instructions:    req.System,
+func (responses) encode(p prompt) any {
+	body := responsesRequest{Model: p.model, MaxOutputTokens: max(p.limit, minResponsesOutput), Instructions: p.system}
+	if !p.bare {
+		body.Include = []string{"reasoning.encrypted_content"}
 	}
-	for _, t := range tools {
+	for _, t := range p.tools {
 		body.Tools = append(body.Tools, responsesTool{Type: "function", Name: t.name, Description: t.description, Parameters: t.schema})
 	}
-	for _, turn := range req.Turns {
+	for _, turn := range p.turns {
 		if len(turn.Raw) > 0 {
 			for _, item := range gjson.ParseBytes(turn.Raw).Array() {
 				body.Input = append(body.Input, json.RawMessage(item.Raw))
@@ -68,6 +66,11 @@ func (responses) encode(req Request, tools []tool, limit int) any {
 		}
 	}
 	return body
+}
+
+// A model that does not reason may refuse to be asked for its reasoning.
+func (responses) refusedExtra(words string) bool {
+	return strings.Contains(words, "Encrypted content is not supported")
 }
 
 func (responses) decode(body gjson.Result, calls *callReader) (Reply, error) {
@@ -89,7 +92,11 @@ func (responses) decode(body gjson.Result, calls *callReader) (Reply, error) {
 			reasoning = append(reasoning, raw)
 			continue
 		case "message":
-			texts = append(texts, textParts(item.Get("content"))...)
+			parts := textParts(item.Get("content"))
+			if len(parts) == 0 && reply.Stop != StopRefused {
+				continue
+			}
+			texts = append(texts, parts...)
 		case "function_call":
 			if !reply.Stop.whole() {
 				reasoning = nil
