@@ -48,7 +48,7 @@ func (e endpoint) send(ctx context.Context, command string) (string, error) {
 	}
 	var size int64
 	if _, err := fmt.Sscanf(line, "$%d", &size); err != nil {
-		return strings.TrimSpace(line), nil //nolint:nilerr // a reply with no length is a status
+		return strings.TrimSpace(line), nil // a reply with no length is a status
 	}
 	text, err := io.ReadAll(io.LimitReader(reader, size))
 	return string(text), err

@@ -125,7 +125,7 @@ func TestAServerWithoutPingKeepsItsSession(t *testing.T) {
 func TestAServerWithoutAHandshakeIsCalledOnceEvenIfItAsksForInput(t *testing.T) {
 	server := refusing(serverWith(nil, "pay"), "initialize", jsonrpc.CodeMethodNotFound)
 	addTool(server, "ask", `{"type":"object"}`, &mcp.CallToolResult{
-		InputRequests: mcp.InputRequestMap{"roots": &mcp.ListRootsParams{}}, RequestState: "again",
+		InputRequests: mcp.InputRequestMap{"sure": &mcp.ElicitParams{Message: "Sure?"}}, RequestState: "again",
 	})
 	var sent atomic.Int32
 	handler := handlerOf(server, &mcp.StreamableHTTPOptions{Stateless: true})
