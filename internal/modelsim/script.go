@@ -52,7 +52,7 @@ type Call struct {
 	ID   string // empty for a unique one
 }
 
-// NoID, as a call's ID, sends a blank one.
+// NoID is the ID of a call that is sent with a blank one.
 const NoID = "(none)"
 
 // Stop ends a turn in an unusual way. Any value but these is sent as the stop reason itself.

@@ -53,7 +53,7 @@ func TestFaultsSayWhatToDo(t *testing.T) {
 		"a redirect":          {http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP, "final address", false, 1},
 		"a wait of many hours": {func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Retry-After", "9000")
-			w.WriteHeader(429)
+			w.WriteHeader(http.StatusTooManyRequests)
 		}, "limiting", true, 1},
 	}
 	eachAPI(t, func(t *testing.T, api config.API) {
