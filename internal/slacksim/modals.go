@@ -26,10 +26,7 @@ func newSurfaces() surfaces {
 }
 
 // stack is one modal: a view and those pushed onto it.
-type stack struct {
-	user  string
-	views []View
-}
+type stack struct{ views []View }
 
 func (st *stack) top() View {
 	if st == nil || len(st.views) == 0 {
@@ -45,7 +42,7 @@ func (st *stack) index(viewID string) int {
 type trigger struct {
 	id      string
 	user    string
-	from    string // the view in which the person acted, if any
+	from    string // the view in which the person tapped, if any
 	expires time.Time
 	opened  *stack // set once it is used
 }
@@ -89,7 +86,7 @@ func (s *Server) openView(p params) (object, error) {
 	if s.stacks[t.from] != nil {
 		return nil, malformed("invalid_trigger_id", "this trigger came from an open modal: use views.push or views.update")
 	}
-	t.opened = &stack{user: t.user}
+	t.opened = &stack{}
 	s.front[t.user] = t.opened
 	v, err = s.pushLocked(t.opened, v)
 	return object{"view": v.wire(nil)}, err

@@ -107,6 +107,7 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("/api/{method}", s.serveAPI)
 	mux.HandleFunc("POST /respond/{id}", s.serveResponseURL)
 	mux.HandleFunc("GET /link/{ticket}", s.serveSocket)
+	s.routePage(mux)
 	guarded := http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(mux, 4<<20))
 
 	// The tokens are public, so other sites open in the same browser must be

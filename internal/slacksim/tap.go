@@ -2,10 +2,13 @@ package slacksim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 )
+
+var errNoControl = errors.New("no such control, or none with that value or choice")
 
 // A TapOption changes what is tapped, or how the tap arrives.
 type TapOption func(*tap)
@@ -133,7 +136,7 @@ func (p Person) blockActions(l *layout, t *tap) (object, error) {
 		payload["actions"] = []object{action}
 		return payload, nil
 	}
-	return nil, fmt.Errorf("no such control, or none with that value or choice (its values are %q)", l.values(t.actionID))
+	return nil, fmt.Errorf("%w (its values are %q)", errNoControl, l.values(t.actionID))
 }
 
 // on returns what is particular to tapping c, if c is the control meant.

@@ -1,0 +1,54 @@
+import { drawBlocks } from "./blocks.js";
+import { byId, el, redraw } from "./dom.js";
+import { surfaceAt } from "./server.js";
+import { clock, mrkdwn, names } from "./text.js";
+
+const feed = byId("feed");
+const page = document.documentElement;
+
+export function scrollToLatest() {
+  page.scrollTop = page.scrollHeight;
+}
+
+// Only what changed is touched, so the focus and any selection stay where they are.
+export function showMessages(messages) {
+  const atEnd = page.scrollHeight - page.scrollTop - page.clientHeight < 40;
+  const stale = new Set(feed.children);
+  const threadOf = (message) => message.thread_ts ?? message.ts;
+  let previous;
+  let added = false;
+  for (const message of messages.toSorted((a, b) => threadOf(a).localeCompare(threadOf(b)))) {
+    const id = `p${message.ts.replace(".", "")}`;
+    let article = byId(id);
+    if (!article) {
+      article = el("article", { id, "data-ts": message.ts, tabindex: "-1" });
+      article.classList.toggle("reply", Boolean(message.thread_ts));
+      article.classList.toggle("private", message.private);
+      if (previous) previous.after(article);
+      else feed.prepend(article);
+      added = true;
+    }
+    redraw(article, String(message.edits), () => drawMessage(message));
+    stale.delete(article);
+    previous = article;
+  }
+  stale.forEach((article) => article.remove());
+  byId("no-messages").hidden = messages.length > 0;
+  if (added && atEnd && !byId("messages").hidden) scrollToLatest();
+}
+
+function drawMessage(message) {
+  const { channel, ts } = message;
+  const place = channel.startsWith("D") ? "Direct message" : `#${names.get(channel)}`;
+  return [
+    el("div", { class: "byline" },
+      el("span", { class: "avatar", "aria-hidden": "true" }, "A"),
+      el("strong", {}, "Assent"),
+      el("span", {}, message.thread_ts ? `Reply in ${place}` : place),
+      el("time", {}, clock(new Date(ts * 1000))),
+      message.private && el("em", {}, "Only visible to you")),
+    message.blocks
+      ? drawBlocks(message.blocks, surfaceAt({ channel, ts }, byId("failure")))
+      : el("div", { class: "block" }, mrkdwn(message.text)),
+  ];
+}
