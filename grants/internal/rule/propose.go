@@ -10,6 +10,9 @@ import (
 	"github.com/assent-bot/assent/internal/record"
 )
 
+// maxPinBytes keeps out of the file a value too long for an admin to read.
+const maxPinBytes = 4 << 10
+
 // Proposal is what some approvals could become. It is no proposal if Narrow is empty.
 type Proposal struct {
 	Narrow []config.Rule // together, exactly the approved scopes
@@ -77,7 +80,7 @@ func (pr *proposer) variableNames(facts config.ToolFacts, calls []Args) []string
 	return slices.DeleteFunc(names, func(name string) bool { return !proseName(name) || pr.schema.top.lacks(name) })
 }
 
-// expressible refuses a scope that would allow the whole tool, put a secret in the file, or need a name that a file cannot hold.
+// expressible refuses a scope that would allow the whole tool, put a secret in the file, or not fit in a rule.
 func (pr *proposer) expressible(a approval, facts config.ToolFacts) bool {
 	if len(a.pinned) == 0 && len(a.vary) > 0 || pr.asker != nil && !pr.policy.Matches(*pr.asker, pr.tool, a.args) {
 		return false
@@ -88,7 +91,7 @@ func (pr *proposer) expressible(a approval, facts config.ToolFacts) bool {
 			quoted := quote(secret)
 			return secret != "" && strings.Contains(content, quoted[1:len(quoted)-1])
 		})
-		return !leaks && maskMember(m, facts.Secret, nil) == m && !slices.Contains(strings.Split(m.name, "."), "")
+		return !leaks && len(content) <= maxPinBytes && maskMember(m, facts.Secret, nil) == m && !slices.Contains(strings.Split(m.name, "."), "")
 	})
 }
 

@@ -171,7 +171,10 @@ func anyID(name string, values []*value) (step, bool) {
 }
 
 func numberRange(name string, values []*value) (step, bool) {
-	if hasWord(name, audienceWords) || !every(values, func(v *value) bool { return v.kind == kindNumber }) {
+	ordinary := func(v *value) bool {
+		return v.kind == kindNumber && len(v.text) <= shortText && !strings.Contains(v.text, "e")
+	}
+	if hasWord(name, audienceWords) || !every(values, ordinary) {
 		return step{}, false
 	}
 	byNumber := func(a, b *value) int { return a.number.compare(b.number) }
