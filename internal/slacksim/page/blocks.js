@@ -37,7 +37,9 @@ function control(element, block, surface) {
   if (element.type === "checkboxes") {
     return el("fieldset", { "aria-label": "Options" }, checkboxes(element, block, surface, tap));
   }
-  const common = { type: "button", "data-action": element.action_id, "data-key": keyOf(element, block) };
+  // Known by its value, so a redraw never moves the focus to another item's button.
+  const key = `${element.action_id}=${element.value ?? element.options?.[0].value ?? block.block_id}`;
+  const common = { type: "button", "data-action": element.action_id, "data-key": key };
   if (element.type === "overflow") {
     const click = async () => {
       const value = await chooseOption(element.options);
