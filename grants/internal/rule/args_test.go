@@ -18,7 +18,7 @@ func TestParseRefusesWhatReadersCouldTakeDifferently(t *testing.T) {
 	sized := func(size int) string { return `{"a":"` + strings.Repeat("x", size-8) + `"}` }
 	for raw, want := range map[string]string{
 		``:                              "",
-		" {\n} ":                        "",
+		"{\n}":                          "",
 		`{"a":"\ud83d\ude00\\ud800"}`:   "",
 		`{"a":{"x":1},"b":{"x":1}}`:     "",
 		`{"a":1e999999999999999999}`:    "",

@@ -16,6 +16,7 @@ const idLength = 12
 type matcher struct {
 	tool       pattern
 	conditions []condition // sorted by name
+	sameTool   bool        // as the rule before it
 	closed     bool        // arguments that it does not name make it fail
 	rule       *config.Rule
 	id         string
@@ -74,9 +75,11 @@ func (m *matcher) unconditional() bool {
 }
 
 func (m *matcher) matches(c *call) bool {
-	if !m.tool.matches(c.name) {
-		return false
-	}
+	return m.tool.matches(c.name) && m.fits(c)
+}
+
+// fits looks at the arguments alone.
+func (m *matcher) fits(c *call) bool {
 	for i := range m.conditions {
 		if !m.conditions[i].holds(c) {
 			return false

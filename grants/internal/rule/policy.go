@@ -37,6 +37,7 @@ func Compile(agent *config.Agent) *Policy {
 	for i := range agent.Rules {
 		m := compileRule(&agent.Rules[i])
 		m.id, m.position = ID(*m.rule), i
+		m.sameTool = i > 0 && m.tool == p.rules[i-1].tool
 		if _, repeated := p.index[m.id]; !repeated {
 			p.index[m.id] = i
 		}
@@ -112,10 +113,13 @@ func claimed(claims record.Claims) (config.Reversibility, config.Reach) {
 
 // Judge finds the first rule that matches a call, or else the tool's lane.
 func (p *Policy) Judge(tool record.Tool, args Args) Verdict {
-	c := p.newCall(tool, args)
+	c, named := p.newCall(tool, args), false
 	for i := range p.rules {
 		m := &p.rules[i]
-		if !m.matches(c) {
+		if !m.sameTool {
+			named = m.tool.matches(c.name)
+		}
+		if !named || !m.fits(c) {
 			continue
 		}
 		verdict := Verdict{Action: p.action(m.rule, tool), Rule: m.rule, RuleID: m.id, Why: m.place() + " says " + string(m.rule.Action)}
@@ -134,7 +138,7 @@ func (p *Policy) Matches(r config.Rule, tool record.Tool, args Args) bool {
 		return false
 	}
 	m := compileRule(&r)
-	return m.matches(c)
+	return m.fits(c)
 }
 
 // action is what a rule does to this tool: a notice that offers neither Revert nor Cancel is an ask.
