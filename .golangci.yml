@@ -28,7 +28,7 @@ linters:
         leaves:
           files: ["${base-path}/config/**", "${base-path}/internal/record/**", "${base-path}/internal/calendar/**", "${base-path}/internal/mask/**"]
           list-mode: lax
-          allow: [github.com/assent-bot/assent/config$, github.com/assent-bot/assent/internal/calendar]
+          allow: [github.com/assent-bot/assent/config$, github.com/assent-bot/assent/config/internal, github.com/assent-bot/assent/internal/calendar]
           deny:
             - {pkg: github.com/assent-bot/assent, desc: this package is a leaf}
         below-the-services:

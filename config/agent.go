@@ -9,31 +9,31 @@ import (
 // Agent mirrors one agent file, with defaults filled in and variables expanded.
 // A loaded Agent is shared between goroutines and must not be changed.
 type Agent struct {
-	Name     string   `json:"name"`
-	Model    string   `json:"model"`
-	Prompt   string   `json:"prompt"`
-	Schedule []string `json:"schedule"`
-	Timezone string   `json:"timezone"`
-	Owners   []string `json:"owners"`
-	Channel  string   `json:"channel"`
+	Name     string   `json:"name" jsonschema:"The agent's name; by default the file's."`
+	Model    string   `json:"model" jsonschema:"PROVIDER/MODEL, such as anthropic/claude-sonnet-5-5."`
+	Prompt   string   `json:"prompt" jsonschema:"What the agent is to do in each run."`
+	Schedule []string `json:"schedule" jsonschema:"Cron lines: five fields, @daily or @every 2h. With none, it runs on demand."`
+	Timezone string   `json:"timezone" jsonschema:"The IANA zone of schedule and owner_hours."`
+	Owners   []string `json:"owners" jsonschema:"Who answers its asks: Slack member ids, emails or user groups."`
+	Channel  string   `json:"channel" jsonschema:"Where cards go, as an id or #name; by default to each owner directly."`
 
-	AskTimeout   time.Duration `json:"ask_timeout"`
-	GrantTTL     time.Duration `json:"grant_ttl"`
-	ProposeAfter int           `json:"propose_after"`
-	Ceiling      int           `json:"ceiling"`
-	Review       Review        `json:"review"`
-	AskBudget    *int          `json:"ask_budget"`
-	OwnerHours   string        `json:"owner_hours"`
-	Report       Report        `json:"report"`
-	CatchUp      time.Duration `json:"catch_up"`
-	MaxSteps     int           `json:"max_steps"`
-	MaxTokens    int           `json:"max_tokens"`
-	MaxLiveRuns  int           `json:"max_live_runs"`
-	Token        string        `json:"token"`
+	AskTimeout   time.Duration `json:"ask_timeout" jsonschema:"How long an ask waits before silence counts as no."`
+	GrantTTL     time.Duration `json:"grant_ttl" jsonschema:"How long a grant lasts."`
+	ProposeAfter int           `json:"propose_after" jsonschema:"Approvals in a row before a rule is proposed; 0 is never."`
+	Ceiling      int           `json:"ceiling" jsonschema:"Objects per tool per run that a grant or a lane lets through."`
+	Review       Review        `json:"review" jsonschema:"Whether the model must account for each ask."`
+	AskBudget    *int          `json:"ask_budget" jsonschema:"Cards per run; by default no limit."`
+	OwnerHours   string        `json:"owner_hours" jsonschema:"When the expiry timer runs, such as Mon-Fri 08:00-18:00; by default always."`
+	Report       Report        `json:"report" jsonschema:"When a run's closing message is sent."`
+	CatchUp      time.Duration `json:"catch_up" jsonschema:"The latest missed slot still runs if it is no older than this."`
+	MaxSteps     int           `json:"max_steps" jsonschema:"Model steps per run."`
+	MaxTokens    int           `json:"max_tokens" jsonschema:"Tokens per run."`
+	MaxLiveRuns  int           `json:"max_live_runs" jsonschema:"Runs that may be unfinished at once."`
+	Token        string        `json:"token" jsonschema:"The bearer token that starts a run over HTTP, usually a ${VARIABLE}."`
 
-	Servers map[string]Server `json:"servers"`
-	Tools   []ToolFacts       `json:"tools"` // in the file's order
-	Rules   []Rule            `json:"rules"`
+	Servers map[string]Server `json:"servers" jsonschema:"MCP servers by name. A ${VARIABLE} is read from the environment."`
+	Tools   []ToolFacts       `json:"tools" jsonschema:"Facts about tools, by SERVER.TOOL or a glob."` // in the file's order
+	Rules   []Rule            `json:"rules" jsonschema:"The first rule that matches a call decides it."`
 
 	Path     string         `json:"-"`
 	Digest   string         `json:"-"` // of the file's bytes
@@ -62,35 +62,35 @@ const (
 
 // Server is an MCP server, reached by Command over stdio or by URL over streamable HTTP.
 type Server struct {
-	Command          string            `json:"command"`
-	Args             []string          `json:"args"`
-	Env              map[string]string `json:"env"`
-	URL              string            `json:"url"`
-	Headers          map[string]string `json:"headers"`
-	Only             []string          `json:"only"`
-	Timeout          time.Duration     `json:"timeout"`
-	Concurrency      int               `json:"concurrency"`
-	TrustAnnotations bool              `json:"trust_annotations"`
+	Command          string            `json:"command" jsonschema:"The program to start, which speaks MCP over stdio."`
+	Args             []string          `json:"args" jsonschema:"The command's arguments."`
+	Env              map[string]string `json:"env" jsonschema:"The command's environment, on top of a short safe list."`
+	URL              string            `json:"url" jsonschema:"The address of a streamable HTTP server."`
+	Headers          map[string]string `json:"headers" jsonschema:"Headers sent to the url."`
+	Only             []string          `json:"only" jsonschema:"The tools to offer; by default all."`
+	Timeout          time.Duration     `json:"timeout" jsonschema:"How long one call may take."`
+	Concurrency      int               `json:"concurrency" jsonschema:"Calls that may run at once."`
+	TrustAnnotations bool              `json:"trust_annotations" jsonschema:"Let the server's own annotations pick lanes."`
 }
 
 // ToolFacts is one entry under tools: what the file declares about the tools that Tool names.
 type ToolFacts struct {
 	Tool          string        `json:"-"` // the entry's key: SERVER.TOOL or a glob
-	Title         string        `json:"title"`
-	Reversibility Reversibility `json:"reversibility"`
-	Reach         Reach         `json:"reach"`
-	MayVary       []string      `json:"may_vary"` // nil when the key is absent, which differs from an empty list
-	Objects       string        `json:"objects"`
-	Secret        []string      `json:"secret"`
-	Preview       *CallTemplate `json:"preview"`
-	Undo          *CallTemplate `json:"undo"`
+	Title         string        `json:"title" jsonschema:"What a card says the call does, with {args.NAME} or {preview.NAME}."`
+	Reversibility Reversibility `json:"reversibility" jsonschema:"How hard the effect is to undo."`
+	Reach         Reach         `json:"reach" jsonschema:"Who notices the effect."`
+	MayVary       []string      `json:"may_vary" jsonschema:"Arguments that a grant or a learned rule leaves free."` // nil when the key is absent, which differs from an empty list
+	Objects       string        `json:"objects" jsonschema:"The list argument whose length is how many things a call touches."`
+	Secret        []string      `json:"secret" jsonschema:"Arguments that are never shown."`
+	Preview       *CallTemplate `json:"preview" jsonschema:"A harmless call whose result is shown on the card."`
+	Undo          *CallTemplate `json:"undo" jsonschema:"The call that reverts this one; it can use {result.NAME}."`
 	Line          int           `json:"-"`
 }
 
 // CallTemplate is a call whose arguments hold placeholders such as {args.path}.
 type CallTemplate struct {
-	Tool string          `json:"tool"`
-	Args json.RawMessage `json:"args"`
+	Tool string          `json:"tool" jsonschema:"SERVER.TOOL."`
+	Args json.RawMessage `json:"args" jsonschema:"The arguments, with placeholders such as {args.path}."`
 }
 
 // Reversibility is how hard a tool's effect is to undo. Empty means undeclared.

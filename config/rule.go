@@ -7,28 +7,28 @@ import (
 
 // Rule is one entry under rules. Its JSON form is its content, without its place in the file.
 type Rule struct {
-	Tool      string               `json:"tool"`
-	When      map[string]Condition `json:"when,omitempty"` // by argument name or dotted path
-	OtherArgs OtherArgs            `json:"other_args,omitempty"`
-	Action    Action               `json:"action"`
-	Reason    string               `json:"reason,omitempty"`
-	Hold      time.Duration        `json:"hold,omitempty"`
-	Ceiling   int                  `json:"ceiling,omitempty"`
+	Tool      string               `json:"tool" jsonschema:"SERVER.TOOL or a glob."`
+	When      map[string]Condition `json:"when,omitempty" jsonschema:"Conditions by argument name or dotted path; all must hold."`
+	OtherArgs OtherArgs            `json:"other_args,omitempty" jsonschema:"Whether arguments that when does not name are tolerated."`
+	Action    Action               `json:"action" jsonschema:"What happens to a matching call."`
+	Reason    string               `json:"reason,omitempty" jsonschema:"Why; the model is told when a call is blocked."`
+	Hold      time.Duration        `json:"hold,omitempty" jsonschema:"With notify: wait this long, offering Cancel."`
+	Ceiling   int                  `json:"ceiling,omitempty" jsonschema:"With allow or notify: objects per run before it asks."`
 	Line      int                  `json:"-"`
 }
 
 // Condition is what a rule requires of one argument. Every part that is set must hold.
 // Values are JSON, so that no number passes through a float.
 type Condition struct {
-	Eq      json.RawMessage   `json:"eq,omitempty"`
-	In      []json.RawMessage `json:"in,omitempty"`
-	Glob    []string          `json:"glob,omitempty"`   // any one of them
-	Domain  []string          `json:"domain,omitempty"` // any one of them
-	Matches string            `json:"matches,omitempty"`
-	Min     json.Number       `json:"min,omitempty"`
-	Max     json.Number       `json:"max,omitempty"`
-	Present *bool             `json:"present,omitempty"`
-	Any     bool              `json:"any,omitempty"`
+	Eq      json.RawMessage   `json:"eq,omitempty" jsonschema:"Equals this value."`
+	In      []json.RawMessage `json:"in,omitempty" jsonschema:"Equals one of these values."`
+	Glob    []string          `json:"glob,omitempty" jsonschema:"A path that matches one of these globs."`
+	Domain  []string          `json:"domain,omitempty" jsonschema:"An address or URL in one of these domains."`
+	Matches string            `json:"matches,omitempty" jsonschema:"Matches this RE2 expression."`
+	Min     json.Number       `json:"min,omitempty" jsonschema:"A number no less than this."`
+	Max     json.Number       `json:"max,omitempty" jsonschema:"A number no greater than this."`
+	Present *bool             `json:"present,omitempty" jsonschema:"Whether the argument is there."`
+	Any     bool              `json:"any,omitempty" jsonschema:"Any value."`
 }
 
 // Action is what a rule does with the calls that it matches.

@@ -1,0 +1,103 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/assent-bot/assent/config/internal/strict"
+)
+
+// The common .env libraries swallow the $ of a password and quote secrets in their errors,
+// and none gives a line number, so the format is read here.
+var (
+	dotenvAssignment = regexp.MustCompile(`(?s)^(?:export\s+)?([A-Za-z_][\w.]*)[ \t]*=(.*)$`)
+	dotenvQuoted     = regexp.MustCompile(`(?s)^(?:'([^']*)'|"((?:[^"\\]|\\.)*)")[ \t]*(?:#[^\n]*)?\s*$`)
+	dotenvUnclosed   = regexp.MustCompile(`(?s)^(?:'[^']*|"(?:[^"\\]|\\.)*)$`)
+	dotenvComment    = regexp.MustCompile(`(?s)[ \t]#.*`)
+	dotenvEscapes    = strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\\`, `\`, `\${`, "$${", `\$`, "$")
+)
+
+// Getenv returns a variable from the environment or, failing that, from .env. An empty one counts as unset.
+func (s *Settings) Getenv(name string) (string, bool) {
+	value := os.Getenv(name)
+	if value == "" {
+		value = s.dotenv[name]
+	}
+	return value, value != ""
+}
+
+// readDotenv takes in the file at path, if there is one, and returns the line of each variable.
+func (s *Settings) readDotenv(path string) (map[string]int, Faults) {
+	// A folder named .env is a Python environment.
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+		return nil, nil
+	}
+	data, err := readFile(path)
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	text, problem := strict.Text(data)
+	if problem != nil {
+		return nil, faultsIn(path, *problem)
+	}
+	s.dotenv = map[string]string{}
+	places := map[string]int{}
+	var faults Faults
+	lines := strict.Lines(strings.ReplaceAll(text, "\r\n", "\n"))
+	for at := 0; at < len(lines); {
+		name, value, length, err := s.dotenvEntry(lines[at:])
+		if err != nil {
+			faults = append(faults, Fault{path, at + 1, err.Error()})
+		} else if name != "" {
+			s.dotenv[name], places[name] = value, at+1
+		}
+		at += length
+	}
+	return places, faults
+}
+
+// dotenvEntry reads the entry that starts lines, and says how many of them it took.
+func (s *Settings) dotenvEntry(lines []string) (name, value string, length int, err error) {
+	line := strings.TrimLeft(lines[0], " \t")
+	if trimmed := strings.TrimSpace(line); trimmed == "" || trimmed[0] == '#' {
+		return "", "", 1, nil
+	}
+	match := dotenvAssignment.FindStringSubmatch(line)
+	if match == nil {
+		if strings.ContainsRune(line, '\u00a0') {
+			return "", "", 1, errors.New("there is a non-breaking space; retype it as a plain space")
+		}
+		return "", "", 1, errors.New("this is not an assignment; write NAME=value, or start a comment with #")
+	}
+	raw := match[2]
+	// A quoted value can span lines, as a private key does.
+	for length = 1; length < min(len(lines), 200) && dotenvUnclosed.MatchString(strings.TrimLeft(raw, " \t")); length++ {
+		raw += lines[length]
+	}
+	value, err = s.dotenvValue(raw)
+	return match[1], value, length, err
+}
+
+// dotenvValue takes single-quoted text as it is. Elsewhere ${NAME} is expanded, and a lone $ is kept.
+func (s *Settings) dotenvValue(raw string) (string, error) {
+	vars := expander{getenv: s.Getenv}
+	trimmed := strings.TrimLeft(raw, " \t")
+	if !strings.HasPrefix(trimmed, `"`) && !strings.HasPrefix(trimmed, "'") {
+		value := strings.Trim(dotenvComment.ReplaceAllString(raw, ""), " \t\r\n")
+		if message := strict.Lookalike(value); message != "" {
+			return "", errors.New(message)
+		}
+		return vars.expand(value)
+	}
+	match := dotenvQuoted.FindStringSubmatch(trimmed)
+	switch {
+	case match == nil:
+		return "", errors.New("the quotes do not enclose the whole value; close them at its end")
+	case trimmed[0] == '\'':
+		return match[1], nil
+	}
+	return vars.expand(dotenvEscapes.Replace(match[2]))
+}

@@ -1,0 +1,52 @@
+package strict
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Suggest words the fix for text that is not among choices.
+func Suggest[T ~string](text string, choices []T) string {
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	if name := nearest(text, names); name != "" {
+		return fmt.Sprintf("did you mean %q?", name)
+	}
+	return "use one of: " + strings.Join(names, ", ")
+}
+
+// nearest returns the choice that text is most likely a slip for, or "".
+func nearest(text string, choices []string) string {
+	best, limit := "", min(len(text)/4+1, 3)
+	for _, choice := range choices {
+		if len(text) > len(choice)+limit {
+			continue
+		}
+		if d := distance(strings.ToLower(text), strings.ToLower(choice)); d <= limit {
+			best, limit = choice, d-1
+		}
+	}
+	return best
+}
+
+// distance counts the insertions, deletions and replacements between a and b.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			replace := diagonal
+			if a[i] != b[j] {
+				replace++
+			}
+			diagonal, row[j+1] = row[j+1], min(replace, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,135 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"regexp"
+	"strings"
+
+	"github.com/assent-bot/assent/config/internal/strict"
+)
+
+var (
+	actions   = []Action{Allow, Notify, Ask, AlwaysAsk, Block}
+	otherArgs = []OtherArgs{OtherArgsAllow, OtherArgsForbid}
+
+	domainName   = regexp.MustCompile(`^[\pL\pM\pN_-]+(\.[\pL\pM\pN_-]+)*\.?$`)
+	hugeExponent = regexp.MustCompile(`[eE][-+]?0*[1-9]\d{3}`)
+)
+
+func (r *agentReader) rule(v strict.Value) Rule {
+	f := v.Fields()
+	tool, hold, ceiling := f.Need("tool", "SERVER.TOOL"), f.Get("hold"), f.Get("ceiling")
+	rule := Rule{
+		Tool:      filled(tool),
+		When:      conditions(f.Get("when")),
+		OtherArgs: strict.OneOf(f.Get("other_args"), otherArgs, ""),
+		Action:    strict.OneOf(f.Need("action", "ask"), actions, ""),
+		Reason:    f.Get("reason").Text(""),
+		Hold:      duration(hold, 0),
+		Ceiling:   ceiling.Int(1, 0),
+		Line:      v.Line,
+	}
+	f.Done()
+	if err := r.checkToolPattern(rule.Tool); err != nil && rule.Tool != "" {
+		tool.Fault("%v", err)
+	}
+	if rule.Action == "" {
+		return rule
+	}
+	if hold.Given() && rule.Action != Notify {
+		hold.Fault("only a notify rule can hold a call; remove hold, or write action: notify")
+	}
+	if ceiling.Given() && rule.Action != Allow && rule.Action != Notify {
+		ceiling.Fault("only an allow or notify rule has a ceiling; remove it")
+	}
+	return rule
+}
+
+func conditions(v strict.Value) map[string]Condition {
+	if v.Given() && v.Null() {
+		v.Fault("no conditions follow, so the rule would cover every call; add some, or remove the key")
+	}
+	entries := v.Entries()
+	if len(entries) == 0 {
+		return nil
+	}
+	when := make(map[string]Condition, len(entries))
+	for _, entry := range entries {
+		when[entry.Key] = condition(entry)
+	}
+	return when
+}
+
+func condition(v strict.Value) Condition {
+	if !v.IsMap() {
+		return Condition{Eq: v.JSON()}
+	}
+	if v.Empty() {
+		v.Fault("the condition is empty; write {any: true} for any value, or {eq: {}} for an empty object")
+	}
+	f := v.Fields()
+	c := Condition{
+		Eq:      f.Get("eq").JSON(),
+		Glob:    checkedTexts(notEmpty(f.Get("glob")).OneOrMore(), checkGlob),
+		Domain:  checkedTexts(notEmpty(f.Get("domain")).OneOrMore(), checkDomain),
+		Matches: expression(f.Get("matches")),
+	}
+	for _, item := range notEmpty(f.Get("in")).Items() {
+		c.In = append(c.In, item.JSON())
+	}
+	c.Min, c.Max = bounds(f.Get("min"), f.Get("max"))
+	if present := f.Get("present"); present.Given() {
+		c.Present = new(present.Bool())
+	}
+	anyValue := f.Get("any")
+	if c.Any = anyValue.Bool(); anyValue.Given() && !c.Any {
+		anyValue.Fault("false requires nothing; write any: true, or present: false for an argument that must be absent")
+	}
+	f.Done()
+	return c
+}
+
+func checkDomain(domain string) error {
+	if !domainName.MatchString(domain) {
+		return fmt.Errorf("%.80q is not a domain; write it like acme.example, with no @, * or https://", domain)
+	}
+	return nil
+}
+
+func expression(v strict.Value) string {
+	text, ok := v.Scalar()
+	if !ok {
+		return ""
+	}
+	if _, err := regexp.Compile(text); err != nil {
+		v.Fault("%.200q; write an RE2 expression, in single quotes", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+	} else if text == "" {
+		v.Fault(`the expression is empty; write eq: "" for empty text`)
+	}
+	return text
+}
+
+func bounds(lower, upper strict.Value) (least, most json.Number) {
+	least, most = bound(lower), bound(upper)
+	if least == "" || most == "" {
+		return least, most
+	}
+	from, _ := new(big.Rat).SetString(least.String())
+	to, _ := new(big.Rat).SetString(most.String())
+	if from.Cmp(to) > 0 {
+		lower.Fault("%s is above max %s, so nothing can match; swap them", least, most)
+	}
+	return least, most
+}
+
+// bound refuses numbers that would be slow to compare exactly.
+func bound(v strict.Value) json.Number {
+	number := v.Number()
+	if len(number) > 1000 || hugeExponent.MatchString(number.String()) {
+		v.Fault("the number is out of range; stay within 1,000 digits")
+		return ""
+	}
+	return number
+}
