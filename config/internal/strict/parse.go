@@ -141,6 +141,7 @@ var (
 		line *regexp.Regexp
 		fix  string
 	}{
+		{regexp.MustCompile("^ *```"), "this is a Markdown code fence; delete the line"},
 		{regexp.MustCompile(`^ *\t`), "a tab indents this line; indent with spaces"},
 		{regexp.MustCompile(`(^ *-?|[\w"']:)[\x{a0}\x{2007}\x{202f}\x{3000}]`), "there is a non-breaking space; retype it as a plain space"},
 		{regexp.MustCompile(`(^|[:,-] +|[\[{] *)[“”‘’„]`), `curly quotes do not quote; use straight ones (")`},

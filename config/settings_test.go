@@ -1,0 +1,135 @@
+package config
+
+import (
+	"encoding/binary"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// inFolder makes a working folder with the given files, and clears the variables that settings read.
+func inFolder(t *testing.T, settings, dotenv string) string {
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "ASSENT_") {
+			t.Setenv(name, "")
+		}
+	}
+	for _, name := range customaryVariables {
+		t.Setenv(name, "")
+	}
+	dir := t.TempDir()
+	t.Chdir(dir)
+	for name, text := range map[string]string{settingsFile: settings, ".env": dotenv} {
+		if text != "" {
+			write(t, name, text)
+		}
+	}
+	return dir
+}
+
+func TestNoSettingsFileGivesTheDefaults(t *testing.T) {
+	dir := inFolder(t, "", "")
+	s, err := LoadSettings("")
+	must(t, err)
+	t.Setenv("ASSENT_RETENTION", "1d")
+	same(t, s, DefaultSettings(dir))
+	same(t, s, &Settings{
+		AgentsDir: filepath.Join(dir, "agents"), DataDir: filepath.Join(dir, ".assent"), Retention: 90 * 24 * time.Hour,
+		Redis: Redis{Namespace: "assent"}, Slack: Slack{APIURL: "https://slack.com/api/", PostsPerSecond: 1},
+		HTTP: HTTP{Listen: "127.0.0.1:8642"}, Providers: builtInProviders, Dir: dir,
+	})
+	_, err = LoadSettings("other.yaml")
+	mentions(t, err, "other.yaml: cannot be read")
+}
+
+func TestEnvironmentBeatsDotenvBeatsFile(t *testing.T) {
+	dir := inFolder(t, `agents_dir: team
+admins: [U0FILE]
+redis: {url: "${NEVER_SET}", namespace: file, sentinel: {master: main, addresses: ["s1:26379"]}}
+slack: {api_url: "http://127.0.0.1:1/api", posts_per_second: 0}
+providers:
+  my-llm: {api: chat, base_url: "http://127.0.0.1:8080/v1/", api_key: "${T_LOCAL_KEY}"}
+  openai: {api_key: named-in-file}
+  anthropic: {base_url: "https://proxy.example/v1"}
+`, `T_LOCAL_KEY=local-key
+SLACK_BOT_TOKEN=xoxb-dotenv
+SLACK_APP_TOKEN=xapp-dotenv
+SLACK_SIGNING_SECRET=
+ASSENT_REDIS_NAMESPACE=dotenv
+ASSENT_PROVIDERS_NEW_ONE_API=responses
+`)
+	for name, value := range map[string]string{
+		"SLACK_BOT_TOKEN": "xoxb-real", "ASSENT_ADMINS": "U0ONE, ana@acme.example", "ASSENT_REDIS_URL": "redis://:redis-pass@db",
+		"OPENAI_API_KEY": "ambient-key", "ANTHROPIC_API_KEY": "sk-ant-key", "ASSENT_PROVIDERS_MY_LLM_API": "messages",
+		"ASSENT_PROVIDERS_NEW_ONE_BASE_URL": "http://new.example",
+	} {
+		t.Setenv(name, value)
+	}
+	t.Chdir(t.TempDir())
+	s, err := LoadSettings(filepath.Join(dir, settingsFile))
+	must(t, err)
+	same(t, s.AgentsDir, filepath.Join(dir, "team"))
+	same(t, s.Admins, []string{"U0ONE", "ana@acme.example"})
+	same(t, s.Redis, Redis{"redis://:redis-pass@db", "dotenv", Sentinel{"main", []string{"s1:26379"}}})
+	same(t, s.Slack, Slack{APIURL: "http://127.0.0.1:1/api/", BotToken: "xoxb-real", AppToken: "xapp-dotenv"})
+	same(t, s.Providers["my-llm"], Provider{Messages, "http://127.0.0.1:8080", "local-key"})
+	same(t, s.Providers["openai"], Provider{Responses, "https://api.openai.com/v1", "named-in-file"})
+	same(t, s.Providers["anthropic"], Provider{Messages, "https://proxy.example", "sk-ant-key"})
+	same(t, s.Providers["new_one"], Provider{API: Responses, BaseURL: "http://new.example"})
+	same(t, s.Secrets, []string{"local-key", "named-in-file", "redis-pass", "sk-ant-key", "xapp-dotenv", "xoxb-real"})
+	same(t, os.Getenv("T_LOCAL_KEY"), "")
+}
+
+func TestSettingsFaults(t *testing.T) {
+	for _, c := range []struct {
+		settings, dotenv string
+		want             []string // the start of each fault
+	}{
+		{"retension: 1d\nadmins: [ana]\nhttp:\n  listen: 8642\n  port: 1\nredis: {url: 'db:6379'}\nretention: 90\n", "", []string{
+			`assent.yaml:1: unknown key "retension"; did you mean "retention"?`, `assent.yaml:2: admins: "ana" names nobody`,
+			`assent.yaml:4: http.listen: "8642" is not HOST:PORT`, `assent.yaml:5: unknown key "port"`,
+			`assent.yaml:6: redis.url: not a Redis URL`, `assent.yaml:7: retention: "90" has no unit`}},
+		{"providers:\n  local: {api_key: '${NEVER_SET}'}\n", "", []string{"assent.yaml:2: providers.local.api_key: ${NEVER_SET} is not set",
+			"assent.yaml:2: providers.local.api: missing", "assent.yaml:2: providers.local.base_url: missing"}},
+		{"redis: redis://db\n", "", []string{"assent.yaml:1: redis: expected keys and values"}},
+		{"redis: {sentinel: {master: main}}\n", "", []string{"assent.yaml:1: redis.sentinel.master: no sentinel is listed"}},
+		{"slack: {posts_per_second: -1}\n", "", []string{"assent.yaml:1: slack.posts_per_second: cannot use"}},
+		{"", "SLACK_BOT_TOKEN=xapp-hidden\nSLACK_APP_TOKEN=xoxb-hidden\n", []string{".env:1: SLACK_BOT_TOKEN: the two Slack tokens are swapped"}},
+		{"", "\nSLACK_BOT_TOKEN=xoxb-hidden\n", []string{".env:2: SLACK_BOT_TOKEN: no tap could reach"}},
+		{"", "SLACK_APP_TOKEN=xapp-hidden\n", []string{".env:1: SLACK_APP_TOKEN: no card could be posted"}},
+		{"", "A=“hidden”\nB hidden\nC=hidden\u00a0\nD=\"hidden\n", []string{
+			".env:1: curly quotes", ".env:2: this is not an assignment", ".env:3: there is a non-breaking", ".env:4: the quotes do not enclose"}},
+	} {
+		t.Run(c.want[0], func(t *testing.T) {
+			inFolder(t, c.settings, c.dotenv)
+			_, err := LoadSettings("")
+			if _, ok := errors.AsType[Faults](err); !ok || strings.Contains(err.Error(), "hidden") ||
+				!slices.EqualFunc(strings.Split(err.Error(), "\n"), c.want, strings.HasPrefix) {
+				t.Errorf("got:\n%v\nwant:\n%s", err, strings.Join(c.want, "\n"))
+			}
+		})
+	}
+}
+
+func TestDotenvAsPeopleSaveIt(t *testing.T) {
+	const clean = "# keys\nexport T_A=pa$SWORD#1 # note\n T_B = \"two \\\"words\\\"\" # note\nT_C='${T_A}'\nT_D=${T_A}!\nT_E=\"one\ntwo\"\nT_F= # none\nT_G=last"
+	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
+	for name, text := range map[string]string{"clean": clean, "BOM and CRLF": "\ufeff" + crlf, "UTF-16": inUTF16(crlf, binary.LittleEndian)} {
+		t.Run(name, func(t *testing.T) {
+			inFolder(t, "", text)
+			s, err := LoadSettings("")
+			must(t, err)
+			for name, want := range map[string]string{
+				"T_A": "pa$SWORD#1", "T_B": `two "words"`, "T_C": "${T_A}", "T_D": "pa$SWORD#1!", "T_E": "one\ntwo", "T_F": "", "T_G": "last",
+			} {
+				if got, isSet := s.Getenv(name); got != want || isSet != (want != "") {
+					t.Errorf("%s is %q, want %q", name, got, want)
+				}
+			}
+		})
+	}
+}
