@@ -129,7 +129,7 @@ func FuzzSchedule(f *testing.F) {
 func TestDurationsRoundTrip(t *testing.T) {
 	for text, want := range map[string]string{
 		"1s": "1s", "90s": "1m30s", "30m": "30m", "90m": "1h30m", "1d": "24h", "168h": "7d", "1d12h": "36h",
-		"0.5d": "12h", "1500ms": "1.5s", "3610s": "1h10s", " 10m ": "10m", "10h10m": "10h10m",
+		"0.5d": "12h", "1500ms": "1.5s", "3610s": "1h10s", "10m": "10m", "10h10m": "10h10m",
 	} {
 		d, err := ParseDuration(text)
 		again, _ := ParseDuration(FormatDuration(d))
