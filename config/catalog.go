@@ -31,6 +31,7 @@ type listing struct {
 	agents   []*Agent
 	lastGood map[string]*Agent
 	broken   map[string]error
+	names    []string
 	known    string // what to tell someone who asks for an unknown name
 }
 
@@ -56,6 +57,9 @@ func (c *Catalog) Agent(name string) (*Agent, error) {
 
 // Agents returns the sound agents, sorted by name. The slice is shared and must not be changed.
 func (c *Catalog) Agents() []*Agent { return c.current.Load().agents }
+
+// Names lists every agent that has a file, sound or broken, in order. The slice is shared and must not be changed.
+func (c *Catalog) Names() []string { return c.current.Load().names }
 
 // Broken returns the Faults of each broken agent by name, and of an unreadable agents_dir by its path.
 func (c *Catalog) Broken() map[string]error { return maps.Clone(c.current.Load().broken) }
@@ -110,7 +114,7 @@ func (c *Catalog) list(paths []string) *listing {
 		byName[file.name] = append(byName[file.name], file)
 	}
 	names := slices.Sorted(maps.Keys(byName))
-	l := &listing{lastGood: map[string]*Agent{}, broken: map[string]error{}, known: c.describe(names)}
+	l := &listing{lastGood: map[string]*Agent{}, broken: map[string]error{}, names: slices.Clip(names), known: c.describe(names)}
 	for _, name := range names {
 		files := byName[name]
 		for _, file := range files {

@@ -14,7 +14,7 @@ var (
 	actions   = []Action{Allow, Notify, Ask, AlwaysAsk, Block}
 	otherArgs = []OtherArgs{OtherArgsAllow, OtherArgsForbid}
 
-	domainName   = regexp.MustCompile(`^[\pL\pM\pN_-]+(\.[\pL\pM\pN_-]+)*\.?$`)
+	domainName   = regexp.MustCompile(`^(\*\.)?[\pL\pM\pN_-]+(\.[\pL\pM\pN_-]+)*\.?$`)
 	hugeExponent = regexp.MustCompile(`[eE][-+]?0*[1-9]\d{3}`)
 )
 

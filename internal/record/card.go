@@ -45,6 +45,9 @@ type Place struct {
 	Drawn   string `json:"drawn,omitempty"` // hash of what it shows
 }
 
+// Same reports whether two places are one copy.
+func (p Place) Same(other Place) bool { return p.Channel == other.Channel && p.TS == other.TS }
+
 // Alert is a plain message about a fault. Its id keeps it from being sent twice.
 type Alert struct {
 	To   []string  `json:"to"` // owners or admins, as configured

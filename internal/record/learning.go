@@ -74,6 +74,14 @@ type Proposal struct {
 // Ref names the version that an admin is looking at.
 func (p *Proposal) Ref() string { return p.ID + ".v" + strconv.Itoa(p.Version) }
 
+// Taken is the option that was accepted.
+func (p *Proposal) Taken() Option {
+	if p.TookWider && p.Wider != nil {
+		return *p.Wider
+	}
+	return p.Narrow
+}
+
 // Topic is what the proposal is about.
 func (p *Proposal) Topic() Topic { return Topic{Agent: p.Agent, Tool: p.Tool, Asker: p.Asker} }
 

@@ -30,6 +30,11 @@ func (l List[T]) KeepLast(tx *Tx, n int) { tx.write("LTRIM", tx.key(string(l)), 
 // Delete empties the list.
 func (l List[T]) Delete(tx *Tx) { tx.write("DEL", tx.key(string(l))) }
 
+// Count is the number of values.
+func (l List[T]) Count(tx *Tx) int {
+	return int(fetch(tx, func() (int64, error) { return tx.store.client.LLen(tx.ctx, tx.key(string(l))).Result() }))
+}
+
 // All returns the committed values, oldest first.
 func (l List[T]) All(tx *Tx) []T {
 	stored := tx.list(string(l))

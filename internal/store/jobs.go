@@ -40,6 +40,16 @@ func (tx *Tx) Alert(id string, to []string, text string) {
 	tx.Post(record.AlertSubject, id)
 }
 
+// Once reports whether this is the first commit in ten minutes to name a request, which may be delivered twice.
+func (tx *Tx) Once(request string) bool {
+	key := seen(record.Hash(request))
+	if key.Get(tx) != nil {
+		return false
+	}
+	key.PutFor(tx, &tx.now, 10*time.Minute)
+	return true
+}
+
 // SetTimer queues job at a time, in place of any timer for the same job.
 func (tx *Tx) SetTimer(job record.Job, at time.Time) {
 	tx.write("ZADD", tx.key(timers), at.UnixMilli(), tx.timer(job))

@@ -1,6 +1,10 @@
 package store
 
-import "github.com/assent-bot/assent/internal/record"
+import (
+	"time"
+
+	"github.com/assent-bot/assent/internal/record"
+)
 
 // Every key of a namespace, without its prefix. The names are a stored format.
 
@@ -108,6 +112,8 @@ const (
 	timers           = "timers"
 	marks            = "marks"
 )
+
+func seen(request string) Key[time.Time] { return Key[time.Time]("seen:" + request) }
 
 func ledgerKey(run string) string        { return "ledger:" + run }
 func ledgerCountKey(run string) string   { return "ledger-count:" + run }

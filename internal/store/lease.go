@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/assent-bot/assent/internal/record"
 )
 
@@ -21,7 +23,7 @@ type Lease struct {
 	renewed  atomic.Pointer[time.Time]
 	finished atomic.Bool
 	lose     context.CancelCauseFunc
-	draining <-chan struct{}
+	draining context.Context
 }
 
 // Later is an error with which a handler puts its job off without counting a failure.
@@ -69,12 +71,17 @@ func (l *Lease) Finish(ctx context.Context, change func(*Tx) error) error {
 	})
 }
 
-// Held reports whether the lease was renewed recently enough that no other replica can have taken it.
-// Ask just before an effect outside Redis: the process may have been frozen since its last commit.
-func (l *Lease) Held() bool { return time.Since(*l.renewed.Load()) < l.store.term*9/10 }
+// Confirm fails unless the lease is still held. Call it just before an effect outside Redis, since the process
+// may have been frozen after its last commit. It costs a round trip only when the last renewal is old.
+func (l *Lease) Confirm(ctx context.Context) error {
+	if time.Since(*l.renewed.Load()) < l.store.term*3/4 {
+		return nil
+	}
+	return l.store.renew(ctx, l.stream, map[string]*Lease{l.entry: l})
+}
 
-// Draining is closed when the process wants to stop. Work that has not begun should be put off.
-func (l *Lease) Draining() <-chan struct{} { return l.draining }
+// Draining ends when the process wants to stop. Work that has not begun should be put off.
+func (l *Lease) Draining() context.Context { return l.draining }
 
 func (l *Lease) end(tx *Tx) {
 	tx.write("XACK", l.stream, group, l.entry)
@@ -93,4 +100,39 @@ func (l *Lease) putOff(ctx context.Context, job record.Job, wait time.Duration) 
 		}
 		return nil
 	})
+}
+
+// KEYS[1] is the stream. ARGV is the holder, then each entry and its term. Returns the entries that were lost.
+var renewScript = redis.NewScript(`
+local lost = {}
+for i = 2, #ARGV, 2 do
+  local held = redis.pcall('XPENDING', KEYS[1], 'workers', ARGV[i], ARGV[i], 1)
+  if held and held[1] and held[1][2] == ARGV[1] and held[1][4] == tonumber(ARGV[i + 1]) then
+    redis.call('XCLAIM', KEYS[1], 'workers', ARGV[1], 0, ARGV[i], 'RETRYCOUNT', ARGV[i + 1], 'JUSTID')
+  else
+    table.insert(lost, ARGV[i])
+  end
+end
+return lost`)
+
+// renew extends leases, and cancels the work of those that were lost.
+func (s *Store) renew(ctx context.Context, stream string, leases map[string]*Lease) error {
+	args := []any{s.self}
+	for entry, lease := range leases {
+		args = append(args, entry, lease.term)
+	}
+	asked := time.Now()
+	lost, err := renewScript.Run(ctx, s.client, []string{stream}, args...).StringSlice()
+	if err != nil {
+		return s.fault(ctx, err)
+	}
+	for _, entry := range lost {
+		leases[entry].lose(ErrLeaseLost)
+		delete(leases, entry)
+		err = ErrLeaseLost
+	}
+	for _, lease := range leases {
+		lease.renewed.Store(&asked)
+	}
+	return err
 }

@@ -135,6 +135,15 @@ func (k Key[T]) Delete(tx *Tx) {
 
 // GetAll is Get for the records with these ids, in one round trip. It leaves out those that are missing.
 func GetAll[T any](tx *Tx, key func(string) Key[T], ids []string) []*T {
+	return readAll(tx, key, ids, Key[T].Get)
+}
+
+// PeekAll is GetAll for records that may change meanwhile.
+func PeekAll[T any](tx *Tx, key func(string) Key[T], ids []string) []*T {
+	return readAll(tx, key, ids, Key[T].Peek)
+}
+
+func readAll[T any](tx *Tx, key func(string) Key[T], ids []string, read func(Key[T], *Tx) *T) []*T {
 	keys := make([]Named, len(ids))
 	for i, id := range ids {
 		keys[i] = key(id)
@@ -142,7 +151,7 @@ func GetAll[T any](tx *Tx, key func(string) Key[T], ids []string) []*T {
 	tx.Load(keys...)
 	values := make([]*T, 0, len(ids))
 	for _, id := range ids {
-		if value := key(id).Get(tx); value != nil {
+		if value := read(key(id), tx); value != nil {
 			values = append(values, value)
 		}
 	}

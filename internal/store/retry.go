@@ -25,10 +25,8 @@ func (w *worker) handle(ctx context.Context, lease *Lease) (err error) {
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()
-	select {
-	case <-w.draining:
+	if w.draining.Err() != nil {
 		return Later{Arg: lease.Job.Arg}
-	default:
 	}
 	if lease.term > maxDeliveries {
 		return errKillsReplicas

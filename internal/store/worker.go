@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"time"
 
@@ -33,7 +34,7 @@ type worker struct {
 	Worker
 	store    *Store
 	stream   string
-	draining <-chan struct{}
+	draining context.Context
 	free     chan struct{}
 	running  sync.WaitGroup
 
@@ -45,7 +46,7 @@ type worker struct {
 // Work takes jobs until ctx ends, then gives those in hand time to finish.
 func (s *Store) Work(ctx context.Context, how Worker) {
 	w := &worker{
-		Worker: how, store: s, stream: s.prefix + queueKey(how.Queue), draining: ctx.Done(),
+		Worker: how, store: s, stream: s.prefix + queueKey(how.Queue), draining: ctx,
 		free: make(chan struct{}, how.Slots), held: map[string]*Lease{}, lines: map[string]chan struct{}{},
 	}
 	working, abort := context.WithCancel(context.WithoutCancel(ctx))
@@ -167,41 +168,13 @@ func (w *worker) start(ctx context.Context, entry redis.XMessage, term int64, as
 	})
 }
 
-// KEYS[1] is the stream. ARGV is the holder, then each entry and its term. Returns the entries that were lost.
-var renewScript = redis.NewScript(`
-local lost = {}
-for i = 2, #ARGV, 2 do
-  local held = redis.pcall('XPENDING', KEYS[1], 'workers', ARGV[i], ARGV[i], 1)
-  if held and held[1] and held[1][2] == ARGV[1] and held[1][4] == tonumber(ARGV[i + 1]) then
-    redis.call('XCLAIM', KEYS[1], 'workers', ARGV[1], 0, ARGV[i], 'RETRYCOUNT', ARGV[i + 1], 'JUSTID')
-  else
-    table.insert(lost, ARGV[i])
-  end
-end
-return lost`)
-
 func (w *worker) keepRenewing(ctx context.Context) {
 	for sleep(ctx, w.store.term/5) {
-		leases, args := map[string]*Lease{}, []any{w.store.self}
 		w.mutex.Lock()
-		for entry, lease := range w.held {
-			leases[entry], args = lease, append(args, entry, lease.term)
-		}
+		leases := maps.Clone(w.held)
 		w.mutex.Unlock()
-		if len(leases) == 0 {
-			continue
-		}
-		asked := time.Now()
-		lost, err := renewScript.Run(ctx, w.store.client, []string{w.stream}, args...).StringSlice()
-		if err != nil {
-			continue // the work goes on, and its commit will say whether it still counts
-		}
-		for _, entry := range lost {
-			leases[entry].lose(ErrLeaseLost)
-			delete(leases, entry)
-		}
-		for _, lease := range leases {
-			lease.renewed.Store(&asked)
+		if len(leases) > 0 {
+			_ = w.store.renew(ctx, w.stream, leases) // the work goes on, and its commit will say whether it still counts
 		}
 	}
 }

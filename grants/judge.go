@@ -1,0 +1,242 @@
+package grants
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/grants/internal/rule"
+	"github.com/assent-bot/assent/internal/mask"
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
+)
+
+// step is the judging of one model step's calls.
+type step struct {
+	*agent
+	tx       *store.Tx
+	run      string
+	memory   *record.Memory
+	briefID  string
+	brief    *record.Brief
+	learning *record.Learning
+	masker   *mask.Masker
+}
+
+// candidate is a call being judged, with what was worked out on the way.
+type candidate struct {
+	*record.Call
+	tool    record.Tool
+	args    rule.Args
+	facts   config.ToolFacts
+	rule    *config.Rule // the one that decided or that lets it through
+	lacking []string     // what its review lacks
+}
+
+// Judge judges every call of a run's next step. Those let through are queued, asks go out together,
+// and the run's next step is queued once all are final.
+func (g *Gate) Judge(tx *store.Tx, run, brief string, requests []record.Request) error {
+	memory := store.Memory(run).Get(tx)
+	if memory == nil || memory.Sealed || memory.Stopped != "" {
+		return fmt.Errorf("run %q takes no more calls", run)
+	}
+	// Read before the file: an accepted rule leaves Redis only after the file has it.
+	learning := store.Learning(memory.Agent).OrNew(tx)
+	a, err := g.agent(memory.Agent)
+	if err != nil {
+		return err
+	}
+	s := &step{agent: a, tx: tx, run: run, memory: memory, briefID: brief, brief: tx.Brief(brief), learning: learning}
+	s.advance(len(requests))
+
+	calls := make([]*candidate, len(requests))
+	for i, request := range requests {
+		calls[i] = s.admit(i+1, request)
+	}
+	s.masker = g.masker(memory)
+	var grants []store.Named
+	for _, c := range calls {
+		s.describe(c)
+		if c.Scope != nil {
+			grants = append(grants, store.Grant(grantID(c.Call)))
+		}
+	}
+	tx.Load(grants...)
+	for _, c := range open(calls) {
+		s.decide(c)
+	}
+	s.applyRunLimits(open(calls))
+	s.applyCeilings(open(calls))
+	s.vetAsks(open(calls))
+	s.commit(calls)
+	return nil
+}
+
+// Prefetch names the records that Judge reads, for a caller that wants them in its own round trip.
+func (g *Gate) Prefetch(run *record.Run) []store.Named {
+	keys := []store.Named{store.Memory(run.ID), store.Learning(run.Agent), store.Secret}
+	if step := len(run.Steps); step > 0 {
+		for _, id := range record.CallIDs(run.ID, step, run.Steps[step-1]) {
+			keys = append(keys, store.Call(id))
+		}
+	}
+	return keys
+}
+
+func open(calls []*candidate) []*candidate {
+	return slices.DeleteFunc(slices.Clone(calls), func(c *candidate) bool { return c.State == record.Refused })
+}
+
+// advance folds what came of the last step into the memory, and begins the next.
+func (s *step) advance(count int) {
+	for _, call := range stepCalls(s.tx, s.run, s.memory) {
+		if call.State == record.Refused {
+			continue
+		}
+		seen := s.memory.Tool(call.Tool)
+		if call.State.Sent() {
+			seen.Calls++
+			seen.Objects += call.Effect.Objects
+		}
+		switch {
+		case call.State == record.Unknown:
+			seen.Unknown = appendNew(seen.Unknown, call.Digest)
+		case call.State == record.Done && irreversible(call):
+			seen.Done = appendNew(seen.Done, call.Digest)
+		case call.Decision != nil && (call.Decision.Choice == record.Decline || call.Decision.Choice == record.Cancel):
+			if seen.Declined == nil {
+				seen.Declined = map[string]record.Decision{}
+			}
+			seen.Declined[call.Digest], seen.LastDecline = *call.Decision, call.Decision
+		}
+	}
+	stopReminders(s.tx, s.run, s.memory)
+	s.memory.Step, s.memory.Count, s.memory.Cards = s.memory.Step+1, count, nil
+	store.Memory(s.run).Put(s.tx, s.memory)
+}
+
+func irreversible(call *record.Call) bool {
+	return call.Effect.Reversibility == string(config.Irreversible)
+}
+
+// decide gives a sound call the state that its verdict, the accepted rules and the grants give it.
+func (s *step) decide(c *candidate) {
+	startBy := s.tx.Now().Add(s.AskTimeout)
+	// A person's no outranks every kind of standing permission.
+	if earlier, ok := s.memory.Tool(c.Tool).Declined[c.Digest]; ok {
+		c.Decision = &earlier
+		refuse(c.Call, record.DeclinedBefore, "the same call was declined earlier in this run")
+		return
+	}
+	c.State = record.Waiting
+	switch config.Action(c.Verdict.Action) {
+	case config.Allow, config.Notify:
+		kind := record.ByLane
+		if c.rule != nil {
+			kind = record.ByRule
+		}
+		permit(c.Call, kind, c.Verdict.Rule, startBy)
+		if c.Verdict.Action == string(config.Notify) && !c.holds() {
+			if problem := s.undoProblem(c); problem != "" {
+				c.escalate("It could not be reverted: " + problem + ".")
+			}
+		}
+	case config.Ask:
+		if learned, id := s.agent.learned(s.learning, c.Verdict.Rule, c.tool, c.args); learned != nil {
+			c.rule = learned
+			permit(c.Call, record.ByLearned, id, startBy)
+		} else if grant := liveGrant(s.tx, c.Call); grant != nil {
+			permit(c.Call, record.ByGrant, grant.ID, startBy)
+		}
+	}
+}
+
+// holds reports whether the call is let through only after a wait in which it can be cancelled.
+func (c *candidate) holds() bool { return c.State == record.Ready && c.rule != nil && c.rule.Hold > 0 }
+
+// escalate makes a call ask, whatever had let it through.
+func (c *candidate) escalate(why string) {
+	c.State, c.Permit = record.Waiting, nil
+	if c.Escalated == "" {
+		c.Escalated = why
+	}
+}
+
+// vetAsks turns back the asks that nobody should be disturbed by.
+func (s *step) vetAsks(calls []*candidate) {
+	spent := s.AskBudget != nil && s.memory.Raised >= *s.AskBudget
+	for _, c := range calls {
+		switch {
+		case c.State != record.Waiting:
+		case spent:
+			refuse(c.Call, record.OverBudget, fmt.Sprintf("it needs an owner's yes, and the run has used its budget of %d cards", *s.AskBudget))
+		case s.Review == config.ReviewRequired && len(c.lacking) > 0:
+			refuse(c.Call, record.Invalid, incompleteReview(c))
+		}
+	}
+}
+
+// commit stores the calls, queues those that are ready and raises cards for the rest.
+func (s *step) commit(calls []*candidate) {
+	var asks []ask
+	var ready []*record.Call
+	for _, c := range calls {
+		if c.State == record.Ready {
+			s.countUse(c)
+		}
+		switch {
+		case c.holds():
+			c.State, c.Permit = record.Waiting, nil
+			asks = append(asks, ask{Call: c.Call, hold: c.rule.Hold})
+		case c.State == record.Waiting:
+			s.annotate(c)
+			asks = append(asks, ask{Call: c.Call})
+		case c.State == record.Ready:
+			c.Scope = nil
+			ready = append(ready, c.Call)
+		}
+		enter(s.tx, c.Call)
+	}
+	previewing := s.requestPreviews(calls)
+	for _, call := range ready {
+		dispatch(s.tx, s.agent, call)
+	}
+	raise(s.tx, s.agent, s.memory, asks, previewing)
+	if len(asks)+len(ready) == 0 {
+		s.tx.Queue(record.Job{Kind: record.StepJob, ID: s.run})
+	}
+}
+
+// annotate adds what an ask's card says beyond the call itself.
+func (s *step) annotate(c *candidate) {
+	if c.Scope == nil {
+		s.scope(c)
+	}
+	// With nothing that may vary, a grant could only repeat what cannot be undone.
+	c.Grantable = c.Verdict.Action == string(config.Ask) && c.Escalated == "" && (!irreversible(c.Call) || len(c.Scope.Vary) > 0)
+	if miss := s.policy.NearMiss(c.tool, c.args); miss != "" && c.Escalated == "" {
+		c.Remarks = append(c.Remarks, "Near miss: "+miss+".")
+	}
+	if earlier := s.memory.Tool(c.Tool).LastDecline; earlier != nil {
+		remark := "A different call of this tool was declined earlier in this run"
+		if earlier.Reason != "" {
+			remark += `: "` + record.Clip(s.masker.Text(earlier.Reason), 200) + `"`
+		}
+		c.Remarks = append(c.Remarks, remark+".")
+	}
+}
+
+func (s *step) scope(c *candidate) {
+	scope := s.policy.Scope(c.tool, c.args, s.masker, hashKey(s.tx))
+	c.Scope = &scope
+}
+
+func hashKey(tx *store.Tx) []byte {
+	secret := store.Secret.Get(tx)
+	if secret == nil {
+		secret = &record.Secret{Key: []byte(rand.Text())}
+		store.Secret.Put(tx, secret)
+	}
+	return secret.Key
+}

@@ -1,0 +1,184 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
+)
+
+// Card is one question to the owners, open or answered.
+type Card struct {
+	ID        string    `json:"id"`
+	Run       string    `json:"run"`
+	Agent     string    `json:"agent"`
+	Open      bool      `json:"open"`
+	Hold      bool      `json:"hold,omitempty"` // it runs unless cancelled
+	AskedAt   time.Time `json:"asked_at"`
+	Deadline  time.Time `json:"deadline"`
+	ReleaseAt time.Time `json:"release_at,omitzero"`
+	Calls     []Call    `json:"calls"`
+
+	Index, Of int            `json:"-"`
+	Hidden    bool           `json:"-"`
+	HoldFor   time.Duration  `json:"-"`
+	GrantTTL  time.Duration  `json:"-"`
+	NextRun   time.Time      `json:"-"`
+	Zone      *time.Location `json:"-"`
+}
+
+// LoadCard returns a card, or nil. The catalog supplies its agent's time zone and next run.
+func LoadCard(tx *store.Tx, catalog *config.Catalog, id string) *Card {
+	tx.Load(store.Card(id), store.Call(record.FirstCall(id)))
+	card := store.Card(id).Peek(tx)
+	if card == nil {
+		return nil
+	}
+	shown := &Card{
+		ID: id, Run: record.RunOf(id), Agent: card.Agent, Hold: card.Hold > 0, AskedAt: card.AskedAt, Deadline: card.Deadline,
+		ReleaseAt: card.ReleaseAt, Index: card.Index, Of: card.Of, Hidden: card.Hidden, HoldFor: card.Hold, GrantTTL: card.GrantTTL, Zone: time.UTC,
+	}
+	for _, call := range store.PeekAll(tx, store.Call, card.Calls) {
+		shown.Calls = append(shown.Calls, CallOf(call, card, tx.Now()))
+	}
+	if len(shown.Calls) == 0 {
+		return nil
+	}
+	shown.Open = len(shown.Waiting()) > 0
+	if agent := catalog.LastGood(card.Agent); agent != nil {
+		shown.Zone, shown.NextRun = agent.Location, nextRun(agent, card.AskedAt)
+	}
+	return shown
+}
+
+// Asks returns up to limit open cards, oldest first, of one agent or of all.
+func Asks(tx *store.Tx, catalog *config.Catalog, agent string, limit int) []Card {
+	return openCards(tx, catalog, store.Asks(agent).All(tx, store.Span{Limit: limit}))
+}
+
+// StepAsks returns the open cards of a run's current step.
+func StepAsks(tx *store.Tx, catalog *config.Catalog, run string) []Card {
+	return openCards(tx, catalog, store.Memory(run).OrNew(tx).Cards)
+}
+
+func openCards(tx *store.Tx, catalog *config.Catalog, ids []string) []Card {
+	cards := []Card{}
+	for page := range slices.Chunk(ids, 100) {
+		var keys []store.Named
+		for _, id := range page {
+			keys = append(keys, store.Card(id), store.Call(record.FirstCall(id)))
+		}
+		tx.Load(keys...)
+		for _, id := range page {
+			if card := LoadCard(tx, catalog, id); card != nil && card.Open && !card.Hidden {
+				cards = append(cards, *card)
+			}
+		}
+	}
+	return cards
+}
+
+// Waiting returns the calls that can still be decided.
+func (c *Card) Waiting() []Call {
+	return slices.DeleteFunc(slices.Clone(c.Calls), func(call Call) bool { return call.State != record.Waiting })
+}
+
+// Batch reports whether the card is about several calls.
+func (c *Card) Batch() bool { return len(c.Calls) > 1 }
+
+// Grave reports whether approving takes a confirmation: it cannot be undone, and is not known to stay inside.
+func (c *Card) Grave() bool {
+	effect := c.Calls[0].Effect
+	return effect.Reversibility == string(config.Irreversible) && (effect.Reach == string(config.External) || effect.Reach == "")
+}
+
+// Headline says who wants to do what to what.
+func (c *Card) Headline() string {
+	verb := " wants to "
+	switch {
+	case !c.Open:
+		verb = " wanted to "
+	case c.Hold:
+		verb = " is about to "
+	}
+	action := c.Calls[0].Effect.Title
+	if c.Batch() {
+		action = fmt.Sprintf("%s, and %s like it", action, Count(len(c.Calls)-1, "more call"))
+	}
+	return Capital(c.Agent) + verb + OneLine(action)
+}
+
+// Stakes says what is at stake in the calls that are still open, or in all once none is.
+func (c *Card) Stakes() string {
+	if c.Open {
+		return OneLine(Stakes(c.Waiting()))
+	}
+	return OneLine(Stakes(c.Calls))
+}
+
+// Notes lists why the card asks, and what else its reader should know, each once.
+func (c *Card) Notes() []string {
+	var notes []string
+	for _, call := range c.Calls {
+		for _, note := range append([]string{Claim(call.Effect)}, call.Remarks...) {
+			if note != "" && !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
+		}
+	}
+	return notes
+}
+
+// Plain draws an open card for a terminal, whole: nothing is cut.
+func (c *Card) Plain() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s\n%s\n", c.Headline(), c.Stakes())
+	if first := c.Calls[0]; first.Escalated {
+		fmt.Fprintln(&out, OneLine(first.Why))
+	}
+	for _, call := range c.Waiting() {
+		if c.Batch() {
+			fmt.Fprintf(&out, "- %s\n", call.ID)
+		}
+		out.WriteString(call.Plain(c.Agent))
+	}
+	for _, note := range c.Notes() {
+		fmt.Fprintln(&out, OneLine(note))
+	}
+	if covers := c.Calls[0].Covers; covers != "" && !c.Batch() {
+		fmt.Fprintf(&out, "%s would cover: %s.\n", Span(c.GrantTTL), OneLine(covers))
+	}
+	fmt.Fprintf(&out, "No answer by %s means no.\n", c.Deadline.In(c.Zone).Format("Mon 15:04:05 MST"))
+	return out.String()
+}
+
+// Plain lists a call's arguments, preview and review.
+func (c Call) Plain(agent string) string {
+	var out strings.Builder
+	writeFields(&out, c.Fields)
+	switch {
+	case c.Preview == nil:
+	case c.Preview.State == record.Done:
+		fmt.Fprintf(&out, "Preview\n  | %s\n", Indent(c.Preview.Text, "  | "))
+	default:
+		fmt.Fprintf(&out, "PREVIEW FAILED: %s\n", OneLine(c.Preview.Text))
+	}
+	if account := Account(c.Review); len(account) > 0 {
+		fmt.Fprintf(&out, "%s's own account, unchecked\n", Capital(agent))
+		writeFields(&out, account)
+	}
+	return out.String()
+}
+
+func writeFields(out *strings.Builder, fields []Field) {
+	for _, field := range fields {
+		fmt.Fprintf(out, "  %s: %s\n", OneLine(field.Name), Indent(field.Value, "  | "))
+	}
+}
+
+// Indent marks each line after the first, so that a value cannot pass for the next argument.
+func Indent(text, mark string) string { return strings.ReplaceAll(Visible(text), "\n", "\n"+mark) }

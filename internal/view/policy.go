@@ -1,0 +1,180 @@
+package view
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
+)
+
+// Proposal is a rule on offer to the admins, or what became of it.
+type Proposal struct {
+	ID        string               `json:"id"` // with its version
+	Agent     string               `json:"agent"`
+	Tool      string               `json:"tool"`
+	State     record.ProposalState `json:"state"`
+	AboveLine int                  `json:"above_line,omitempty"` // where the rule would go; absent for the end
+	Approvals []Approval           `json:"approvals"`
+	Hasty     int                  `json:"approvals_under_2s"`
+	Asks      int                  `json:"asks_replayed"`
+	Declines  int                  `json:"declines_checked"`
+	Narrow    Option               `json:"narrow"`
+	Wider     *Option              `json:"wider,omitempty"`
+
+	By      string  `json:"by,omitempty"`
+	Taken   *Option `json:"taken,omitempty"`
+	Written bool    `json:"written,omitempty"`
+	Outcome string  `json:"outcome,omitempty"`
+}
+
+// Approval is one tap behind a proposal.
+type Approval struct {
+	By    string    `json:"by"`
+	At    time.Time `json:"at"`
+	Title string    `json:"title"`
+	Calls int       `json:"calls"`
+}
+
+// Option is one of the things that an admin may accept.
+type Option struct {
+	Words  []string `json:"words"`
+	Lines  []string `json:"lines"`
+	More   string   `json:"more,omitempty"`
+	Spared int      `json:"spared"`
+	Leak   string   `json:"warning,omitempty"`
+}
+
+// ProposalOf shows a proposal.
+func ProposalOf(p *record.Proposal) Proposal {
+	shown := Proposal{
+		ID: p.Ref(), Agent: p.Agent, Tool: p.Tool, State: p.State, AboveLine: p.AskerLine, Asks: p.Asks, Declines: p.Declines,
+		Narrow: optionOf(p.Narrow), By: p.By, Written: p.Written, Outcome: p.Outcome,
+	}
+	if p.Wider != nil {
+		shown.Wider = new(optionOf(*p.Wider))
+	}
+	if p.State == record.Accepted || p.State == record.Revoked {
+		shown.Taken = new(optionOf(p.Taken()))
+	}
+	for _, approval := range p.Approvals {
+		shown.Approvals = append(shown.Approvals, Approval{By: approval.By, At: approval.At, Title: approval.Title, Calls: len(approval.Calls)})
+		if approval.Took < reflex {
+			shown.Hasty++
+		}
+	}
+	return shown
+}
+
+func optionOf(option record.Option) Option {
+	shown := Option{More: option.More, Spared: option.Spared, Leak: option.Leak}
+	for _, rule := range option.Rules {
+		shown.Words, shown.Lines = append(shown.Words, rule.Words), append(shown.Lines, "- "+rule.YAML)
+	}
+	return shown
+}
+
+// Proposals returns up to limit open proposals, oldest first.
+func Proposals(tx *store.Tx, limit int) []Proposal {
+	proposals := []Proposal{}
+	for _, proposal := range store.PeekAll(tx, store.Proposal, store.OpenProposals.All(tx, store.Span{Limit: limit})) {
+		proposals = append(proposals, ProposalOf(proposal))
+	}
+	return proposals
+}
+
+// Replayed says what an option would have done in the last 30 days.
+func (p Proposal) Replayed(option Option) string {
+	declines := "No call of this tool was declined."
+	if p.Declines > 0 {
+		declines = "It covers no declined call (" + Number(p.Declines) + " checked)."
+	}
+	return fmt.Sprintf("Last 30 days: it would have spared %s of %s. %s", Number(option.Spared), Count(p.Asks, "ask"), declines)
+}
+
+// Haste says how many of the approvals were too quick to have been read.
+func (p Proposal) Haste() string {
+	return fmt.Sprintf("%d of %s took under 2 seconds.", p.Hasty, Count(len(p.Approvals), "approval"))
+}
+
+// Place says where in the agent's file the lines go.
+func (p Proposal) Place() string {
+	if p.AboveLine == 0 {
+		return "at the end of the rules"
+	}
+	return fmt.Sprintf("above the rule at line %d", p.AboveLine)
+}
+
+// Rule is an accepted proposal that still applies.
+type Rule struct {
+	ID        string    `json:"id"`
+	Agent     string    `json:"agent"`
+	Words     []string  `json:"words"`
+	Lines     []string  `json:"lines"`
+	By        string    `json:"by"`
+	At        time.Time `json:"at"`
+	Uses      int       `json:"uses"`
+	FileLines []int     `json:"file_lines"`
+	InRedis   bool      `json:"in_redis"`
+	Problem   string    `json:"problem,omitempty"`
+}
+
+// RuleOf shows an accepted proposal, which the agent's file has at these lines.
+func RuleOf(agent string, learned record.Learned, lines []int, uses int) Rule {
+	option := optionOf(record.Option{Rules: learned.Rules})
+	return Rule{
+		ID: learned.ID, Agent: agent, Words: option.Words, Lines: option.Lines, By: learned.By, At: learned.At, Uses: uses,
+		FileLines: append([]int{}, lines...), InRedis: !learned.InFile, Problem: learned.Problem,
+	}
+}
+
+// Where says where the rule is kept.
+func (r Rule) Where() string {
+	switch {
+	case len(r.FileLines) == 0:
+		return "in Redis only"
+	case r.InRedis:
+		return fmt.Sprintf("at line %d, and in Redis until every replica's file has it", r.FileLines[0])
+	}
+	return fmt.Sprintf("at line %d", r.FileLines[0])
+}
+
+// Explanation is what the rules do with one call.
+type Explanation struct {
+	Agent       string `json:"agent"`
+	Tool        string `json:"tool"`
+	File        string `json:"file"`
+	Action      string `json:"action"`
+	Line        int    `json:"line,omitempty"`
+	Why         string `json:"why"`
+	Misses      []Miss `json:"earlier_rules"`
+	SchemaKnown bool   `json:"schema_known"`
+	Invalid     string `json:"invalid,omitempty"`
+	CoveredBy   string `json:"covered_by,omitempty"`
+}
+
+// Miss is a rule that did not match, and why.
+type Miss struct {
+	Line int    `json:"line"`
+	Rule string `json:"rule"`
+	Why  string `json:"why"`
+}
+
+// Replay is how a file would judge past calls.
+type Replay struct {
+	Agent   string   `json:"agent"`
+	Calls   int      `json:"calls"`
+	Changes []Change `json:"changes"`
+}
+
+// Change is a past call that would be judged differently.
+type Change struct {
+	Call  string       `json:"call"`
+	At    time.Time    `json:"at"`
+	Tool  string       `json:"tool"`
+	Title string       `json:"title"`
+	State record.State `json:"state"`
+	Was   string       `json:"was"`
+	Now   string       `json:"now"`
+	Line  int          `json:"line,omitempty"`
+}

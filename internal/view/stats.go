@@ -1,0 +1,242 @@
+package view
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
+)
+
+const (
+	reflex      = 2 * time.Second // an answer quicker than this was not read
+	rubberStamp = 24              // asks, all approved
+	asksPerRun  = 5
+)
+
+// Stats say whether the gate is being read.
+type Stats struct {
+	Since  time.Time `json:"since"`
+	Agents []Figures `json:"agents"`
+	Tools  []Figures `json:"tools"`
+	Owners []Figures `json:"owners"`
+}
+
+// Figures are the stats of one agent, one of its tools, or one owner. An ask is a card, however many calls it lists.
+type Figures struct {
+	Name       string  `json:"name"`
+	Runs       int     `json:"runs"`
+	Asks       int     `json:"asks"`
+	AsksPerRun float64 `json:"asks_per_run"`
+	Approved   int     `json:"approved"`
+	Declined   int     `json:"declined"` // in whole or in part
+	Expired    int     `json:"expired"`
+	// The rates are shares of the asks that ended in one of those three ways.
+	ApprovalRate float64  `json:"approval_rate"`
+	DeclineRate  float64  `json:"decline_rate"`
+	ExpiryRate   float64  `json:"expiry_rate"`
+	Spared       int      `json:"spared"` // calls that a grant, an accepted rule or a lane let through, reads aside
+	Median       float64  `json:"median_answer_seconds"`
+	Histogram    []Bucket `json:"answer_histogram"`
+	Warnings     []string `json:"warnings"`
+
+	times []time.Duration
+}
+
+// Bucket counts the answers that took about as long as each other.
+type Bucket struct {
+	Label string `json:"label"`
+	Count int    `json:"count"`
+}
+
+var (
+	bucketLabels = []string{"under 2s", "2-10s", "10-60s", "1-10m", "over 10m"}
+	bucketEnds   = []time.Duration{reflex, 10 * time.Second, time.Minute, 10 * time.Minute}
+)
+
+type tallies map[string]*Figures
+
+func (t tallies) of(name string) *Figures {
+	if t[name] == nil {
+		t[name] = &Figures{Name: name}
+	}
+	return t[name]
+}
+
+// LoadStats works out the agents' figures since a time, from at most maxRuns runs of each; zero means all.
+func LoadStats(tx *store.Tx, agents []string, since time.Time, maxRuns int) Stats {
+	byAgent, byTool, byOwner := tallies{}, tallies{}, tallies{}
+	for _, name := range agents {
+		agent, accepted := byAgent.of(name), acceptedRules(tx, name)
+		for _, calls := range History(tx, name, since) {
+			agent.Runs++
+			involved := map[*Figures]bool{}
+			for _, call := range calls {
+				if spared(call, accepted) {
+					agent.Spared++
+					byTool.of(name+" "+call.Tool).Spared++
+					involved[byTool.of(name+" "+call.Tool)] = true
+				}
+			}
+			for _, card := range cardsOf(calls) {
+				counted := []*Figures{byTool.of(name + " " + card.tool)}
+				if card.by != "" {
+					counted = append(counted, byOwner.of(card.by))
+				}
+				agent.add(card)
+				for _, figures := range counted {
+					figures.add(card)
+					involved[figures] = true
+				}
+			}
+			for figures := range involved {
+				figures.Runs++
+			}
+			if agent.Runs == maxRuns {
+				break
+			}
+		}
+	}
+	return Stats{Since: since, Agents: byAgent.sum(agentAdvice), Tools: byTool.sum(toolAdvice), Owners: byOwner.sum(ownerAdvice)}
+}
+
+func acceptedRules(tx *store.Tx, agent string) map[string]bool {
+	ids := map[string]bool{}
+	for _, learned := range store.Learning(agent).OrNew(tx).Accepted {
+		for _, rule := range learned.Rules {
+			ids[rule.ID] = true
+		}
+	}
+	return ids
+}
+
+func spared(call *record.Call, accepted map[string]bool) bool {
+	if call.Permit == nil {
+		return false
+	}
+	switch call.Permit.Kind {
+	case record.ByGrant, record.ByLearned:
+		return true
+	case record.ByLane:
+		return call.Effect.Reversibility != string(config.Read)
+	}
+	return accepted[call.Permit.Ref]
+}
+
+// outcome is how one card ended. The strictest ending among its calls stands for it.
+type outcome struct {
+	tool, by string
+	state    record.State
+	took     time.Duration
+}
+
+func cardsOf(calls []*record.Call) map[string]*outcome {
+	cards := map[string]*outcome{}
+	for _, call := range calls {
+		if hold := call.Verdict.Action == string(config.Notify) && call.Escalated == ""; call.Card == "" || hold {
+			continue
+		}
+		if cards[call.Card] == nil {
+			cards[call.Card] = &outcome{tool: call.Tool}
+		}
+		card := cards[call.Card]
+		if d := call.Decision; d != nil {
+			card.by, card.took = d.By, max(card.took, d.Took)
+		}
+		switch {
+		case call.State == record.Declined, call.State == record.Expired && card.state != record.Declined:
+			card.state = call.State
+		case call.Decision != nil && card.state == "":
+			card.state = record.Ready
+		}
+	}
+	return cards
+}
+
+func (f *Figures) add(card *outcome) {
+	f.Asks++
+	switch card.state {
+	case record.Ready:
+		f.Approved++
+	case record.Declined:
+		f.Declined++
+	case record.Expired:
+		f.Expired++
+	}
+	if card.took > 0 {
+		f.times = append(f.times, card.took)
+	}
+}
+
+// advice is what to change when answers are too quick, when all are yes, and when there are too many.
+type advice struct{ quick, allYes, many string }
+
+var (
+	agentAdvice = advice{
+		"Give its tools a title or a preview, set review: required, and allow what is routine",
+		"Accept a proposal or write a rule for what is routine, so that the asks that remain are worth reading",
+		"Declare reversibility and reach for its tools (`assent tools` drafts them), or set ask_budget",
+	}
+	toolAdvice = advice{
+		"Give this tool a title or a preview, or allow it with a rule",
+		"Accept a proposal or write a rule for it, or move it to notify with an undo",
+		"Declare its reversibility and reach, or write a rule with a ceiling",
+	}
+	ownerAdvice = advice{
+		"Send this person fewer asks, so that there is time to read them",
+		"Turn what this person always approves into rules",
+		"Share the asks with another owner, or set ask_budget",
+	}
+)
+
+func (t tallies) sum(advise advice) []Figures {
+	all := []Figures{}
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		f := t[name]
+		f.AsksPerRun = float64(f.Asks) / float64(max(f.Runs, 1))
+		ended := float64(max(f.Approved+f.Declined+f.Expired, 1))
+		f.ApprovalRate, f.DeclineRate, f.ExpiryRate = float64(f.Approved)/ended, float64(f.Declined)/ended, float64(f.Expired)/ended
+		f.sumTimes()
+		f.Warnings = []string{}
+		if len(f.times) > 0 && f.Median < reflex.Seconds() {
+			f.Warnings = append(f.Warnings, fmt.Sprintf("The median answer takes %.1f seconds, too little to read a card. %s.", f.Median, advise.quick))
+		}
+		if f.Approved >= rubberStamp && f.Declined+f.Expired == 0 {
+			f.Warnings = append(f.Warnings, fmt.Sprintf("All %d asks were approved. %s.", f.Approved, advise.allYes))
+		}
+		if f.AsksPerRun > asksPerRun {
+			f.Warnings = append(f.Warnings, fmt.Sprintf("Runs average %.1f asks. %s.", f.AsksPerRun, advise.many))
+		}
+		all = append(all, *f)
+	}
+	return all
+}
+
+func (f *Figures) sumTimes() {
+	for _, label := range bucketLabels {
+		f.Histogram = append(f.Histogram, Bucket{Label: label})
+	}
+	for _, took := range f.times {
+		at, _ := slices.BinarySearch(bucketEnds, took+1)
+		f.Histogram[at].Count++
+	}
+	if count := len(f.times); count > 0 {
+		slices.Sort(f.times)
+		f.Median = (f.times[(count-1)/2] + f.times[count/2]).Seconds() / 2
+	}
+}
+
+// Summary puts the figures in a sentence or two.
+func (f Figures) Summary() string {
+	summary := fmt.Sprintf("%s in %s (%.1f per run), %s spared.", Count(f.Asks, "ask"), Count(f.Runs, "run"), f.AsksPerRun, Number(f.Spared))
+	if f.Approved+f.Declined+f.Expired > 0 {
+		summary += fmt.Sprintf(" %.0f%% approved, %.0f%% declined, %.0f%% expired.", 100*f.ApprovalRate, 100*f.DeclineRate, 100*f.ExpiryRate)
+	}
+	if f.Median > 0 {
+		summary += fmt.Sprintf(" Median answer %s.", time.Duration(f.Median*float64(time.Second)).Round(100*time.Millisecond))
+	}
+	return summary
+}
