@@ -1,0 +1,83 @@
+package agents
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assent-bot/assent/agents/internal/model"
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
+)
+
+// briefing is a brief, with the id that it is stored under and the file that it was made from.
+type briefing struct {
+	id    string
+	brief *record.Brief
+	agent *config.Agent
+}
+
+// Tools lists what an agent's servers offer, starting them if need be.
+func (r *Runner) Tools(ctx context.Context, agent *config.Agent) ([]record.Tool, error) {
+	var all []record.Tool
+	for _, name := range slices.Sorted(maps.Keys(agent.Servers)) {
+		offered, err := r.pool.List(ctx, name, agent.Servers[name])
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, offered...)
+	}
+	return all, nil
+}
+
+// brief freezes the prompt and the tools for a new run. Providers bind a model's thinking to both.
+func (r *Runner) brief(ctx context.Context, agent *config.Agent) (*briefing, error) {
+	tools, err := r.Tools(ctx, agent)
+	if err != nil {
+		return nil, err
+	}
+	if known, ok := r.briefs.Load(agent.Name); ok {
+		if b := known.(*briefing); b.agent == agent && slices.EqualFunc(b.brief.Tools, tools, sameTool) {
+			return b, nil
+		}
+	}
+	brief := &record.Brief{Model: agent.Model, System: system(agent), Offers: r.gate.Offers(agent, tools), Tools: tools}
+	encoded, err := json.Marshal(brief)
+	if err != nil {
+		return nil, fmt.Errorf("encoding the tools: %w", err)
+	}
+	made := &briefing{id: record.Hash(string(encoded)), brief: brief, agent: agent}
+	r.briefs.Store(agent.Name, made)
+	return made, nil
+}
+
+func sameTool(a, b record.Tool) bool {
+	return a.Name == b.Name && a.Fingerprint == b.Fingerprint && a.Description == b.Description &&
+		(a.Claims == b.Claims || a.Claims != nil && b.Claims != nil && *a.Claims == *b.Claims)
+}
+
+// client returns the client for a model written as PROVIDER/NAME, and the name.
+func (r *Runner) client(fullName string) (*model.Client, string, error) {
+	prefix, name, _ := strings.Cut(fullName, "/")
+	if known, ok := r.clients.Load(prefix); ok {
+		return known.(*model.Client), name, nil
+	}
+	provider, ok := r.settings.Providers[prefix]
+	if !ok {
+		return nil, "", fmt.Errorf("the settings have no provider %q; add it under providers", prefix)
+	}
+	known, _ := r.clients.LoadOrStore(prefix, model.New(provider))
+	return known.(*model.Client), name, nil
+}
+
+// CheckModel asks a provider whether it takes the key and knows the model. It spends no tokens.
+func (r *Runner) CheckModel(ctx context.Context, fullName string) error {
+	client, name, err := r.client(fullName)
+	if err != nil {
+		return err
+	}
+	return client.Check(ctx, name)
+}

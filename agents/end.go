@@ -1,0 +1,87 @@
+package agents
+
+import (
+	"time"
+
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
+)
+
+const (
+	longestAnswer = 40_000
+	retellAfter   = 24 * time.Hour
+)
+
+// ending is how a run ends.
+type ending struct {
+	state       record.RunState
+	answer, why string
+}
+
+// end seals a live run and has its owners told.
+func (r *Runner) end(tx *store.Tx, id string, how ending) {
+	run := store.Run(id).Get(tx)
+	if run == nil || run.State != record.RunLive {
+		return
+	}
+	run.State, run.Ended, run.WireIDs = how.state, tx.Now(), nil
+	run.Answer = record.Clip(r.gate.Mask(tx, id, how.answer), longestAnswer)
+	run.Why = record.Clip(r.gate.Mask(tx, id, how.why), 1000)
+	store.Run(id).Put(tx, run)
+	store.LiveRuns(run.Agent).Remove(tx, id)
+	store.EndedRuns.Add(tx, id, run.Ended)
+	r.gate.Seal(tx, run)
+
+	if run.Origin == record.FromRevert {
+		endRevert(tx, run)
+		return
+	}
+	if run.State == record.RunDone {
+		store.LastSuccess.SetTime(tx, run.Agent, run.Began)
+	}
+	if r.worthTelling(tx, run) {
+		tx.Post(record.ClosingSubject, id)
+	}
+}
+
+// worthTelling decides on the closing message. Scheduled runs that keep failing are reported once a day,
+// and the first success after them always is.
+func (r *Runner) worthTelling(tx *store.Tx, run *record.Run) bool {
+	state := store.Agent(run.Agent).OrNew(tx)
+	recovered := run.State == record.RunDone && state.Failing > 0
+	if recovered {
+		state.Failing, state.ToldAt = 0, time.Time{}
+		store.Agent(run.Agent).Put(tx, state)
+	}
+	if run.State == record.RunFailed && !run.Slot.IsZero() {
+		state.Failing++
+		store.Agent(run.Agent).Put(tx, state)
+		// A run that an owner answered, or that left a call in doubt, is never passed over.
+		if tx.Now().Sub(state.ToldAt) < retellAfter && !acted(tx, run) {
+			return false
+		}
+		state.ToldAt = tx.Now()
+		return true
+	}
+	agent := r.catalog.LastGood(run.Agent)
+	switch {
+	case run.Origin == record.FromTerminal:
+		return false
+	case recovered || agent == nil || agent.Report == config.ReportAlways:
+		return true
+	}
+	return view.ClosingOf(run, tx.Ledger(run.ID)).Trouble
+}
+
+func acted(tx *store.Tx, run *record.Run) bool {
+	for step, count := range run.Steps {
+		for _, call := range view.StepCalls(tx, run.ID, step+1, count) {
+			if call.Decision != nil || call.State == record.Unknown {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,103 @@
+// Package agents carries out runs: it takes model steps, and sends the calls that the gate lets through.
+// Between those, a run is only data in Redis.
+package agents
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/assent-bot/assent/agents/internal/tools"
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/grants"
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
+)
+
+const (
+	stepSlots = 128
+	callSlots = 1024 // most only wait for their server
+	maxInput  = 64 << 10
+)
+
+// Runner begins runs and works on them.
+type Runner struct {
+	store    *store.Store
+	gate     *grants.Gate
+	settings *config.Settings
+	catalog  *config.Catalog
+	log      *slog.Logger
+	pool     *tools.Pool
+	clients  sync.Map // provider name to *model.Client
+	briefs   sync.Map // agent name to *briefing
+}
+
+// New returns a Runner. It starts no tool server until one is needed.
+func New(s *store.Store, gate *grants.Gate, settings *config.Settings, catalog *config.Catalog, log *slog.Logger) *Runner {
+	return &Runner{
+		store: s, gate: gate, settings: settings, catalog: catalog, log: log,
+		pool: tools.NewPool(tools.Options{Dir: settings.Dir, Log: log}),
+	}
+}
+
+// Close stops the tool servers.
+func (r *Runner) Close() { r.pool.Close() }
+
+// Work takes steps and sends calls until ctx ends, and then finishes those in hand.
+func (r *Runner) Work(ctx context.Context) {
+	var workers sync.WaitGroup
+	workers.Go(func() {
+		r.store.Work(ctx, store.Worker{Queue: record.Steps, Slots: stepSlots, Admins: r.settings.Admins, Handle: r.step,
+			GiveUp: func(tx *store.Tx, job record.Job, why string) {
+				r.end(tx, job.ID, ending{state: record.RunFailed, why: why})
+			}})
+	})
+	workers.Go(func() {
+		r.store.Work(ctx, store.Worker{Queue: record.Calls, Slots: callSlots, Admins: r.settings.Admins, Handle: r.call,
+			GiveUp: func(tx *store.Tx, job record.Job, why string) { r.gate.Abandon(tx, job.ID, why) }})
+	})
+	workers.Wait()
+}
+
+// Begin queues a run, of which the caller gives the agent, the origin and any slot or input. It fills in the id.
+func (r *Runner) Begin(tx *store.Tx, run *record.Run) error {
+	agent, err := r.catalog.Agent(run.Agent)
+	if err != nil {
+		return record.Refuse(record.NotFound, "%v", err)
+	}
+	if len(run.Input) > maxInput {
+		return record.Refuse(record.NotPossible, "The input has %d bytes, and the limit is %d. Pass a reference that a tool can look up", len(run.Input), maxInput)
+	}
+	if by := store.Agent(run.Agent).OrNew(tx).PausedBy; by != "" {
+		return &record.Refusal{Kind: record.OnPause, Text: run.Agent + " starts nothing until it is resumed: it was paused", By: by}
+	}
+	if !store.LiveRuns(run.Agent).Fewer(tx, agent.MaxLiveRuns) {
+		return record.Refuse(record.AtLimit, "%s is at its max_live_runs of %d. Answer or stop a live run first", run.Agent, agent.MaxLiveRuns)
+	}
+	run.ID = record.NewID()
+	store.LiveRuns(run.Agent).Add(tx, run.ID)
+	r.open(tx, run)
+	return nil
+}
+
+func (r *Runner) open(tx *store.Tx, run *record.Run) {
+	run.Began, run.State = tx.Now(), record.RunLive
+	store.Run(run.ID).Put(tx, run)
+	store.Runs("").Add(tx, run.ID, run.Began)
+	store.Runs(run.Agent).Add(tx, run.ID, run.Began)
+	r.gate.Open(tx, run)
+	tx.Queue(record.Job{Kind: record.StepJob, ID: run.ID})
+}
+
+// SetPaused stops an agent from starting runs, or lets it again. Live runs go on.
+func (r *Runner) SetPaused(tx *store.Tx, name string, paused bool, actor record.Actor) error {
+	if err := r.gate.CheckOwner(name, actor); err != nil {
+		return err
+	}
+	state := store.Agent(name).OrNew(tx)
+	if state.PausedBy = ""; paused {
+		state.PausedBy = actor.ID
+	}
+	store.Agent(name).Put(tx, state)
+	return nil
+}

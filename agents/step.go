@@ -1,0 +1,209 @@
+package agents
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assent-bot/assent/agents/internal/model"
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
+)
+
+const (
+	serverRetries = 2 // 3 seconds
+	modelRetries  = 6 // about a minute, on top of the client's own
+	fileRecheck   = time.Second
+	filePatience  = time.Hour // for a broken or missing file to be mended
+	wildCallCount = 1000      // past this a reply is not worth answering call by call
+)
+
+// progress is a run as a step finds it.
+type progress struct {
+	run         *record.Run
+	memory      *record.Memory
+	calls       []*record.Call // of the last step
+	turns       []record.Turn
+	brief       *record.Brief
+	notes       []record.Note
+	news        []record.News
+	lastSuccess time.Time
+}
+
+func (r *Runner) load(tx *store.Tx, id string) *progress {
+	tx.Load(store.Run(id), store.Memory(id))
+	p := &progress{run: store.Run(id).Get(tx), memory: store.Memory(id).Get(tx)}
+	if p.run == nil || p.memory == nil || p.run.State != record.RunLive {
+		return nil
+	}
+	tx.Load(append(r.gate.Prefetch(p.run), store.Agent(p.run.Agent))...)
+	p.calls = view.StepCalls(tx, id, p.memory.Step, p.memory.Count)
+	if slices.ContainsFunc(p.calls, func(call *record.Call) bool { return !call.State.Final() }) {
+		return nil // the last of them queues the step again
+	}
+	state, first := store.Agent(p.run.Agent).OrNew(tx), len(p.run.Steps) == 0
+	if first {
+		p.notes, p.lastSuccess = state.Notes, store.LastSuccess.Time(tx, p.run.Agent)
+	} else if p.run.Origin != record.FromRevert {
+		p.turns, p.brief = store.Turns(id).All(tx), tx.Brief(p.run.Brief)
+	}
+	for _, news := range state.News {
+		if news.Run == id || first && store.Run(news.Run).OrNew(tx).State != record.RunLive {
+			p.news = append(p.news, news)
+		}
+	}
+	return p
+}
+
+// step tells the model what came of its last calls, and hands its next ones to the gate.
+// Nothing is stored until the model has answered, so a step that is cut off is simply taken again.
+func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
+	p, err := store.Read(ctx, r.store, func(tx *store.Tx) *progress { return r.load(tx, lease.Job.ID) })
+	if err != nil || p == nil {
+		return err
+	}
+	finish := func(state record.RunState, why string) error {
+		return lease.Finish(ctx, func(tx *store.Tx) error {
+			r.end(tx, p.run.ID, ending{state: state, why: why})
+			return nil
+		})
+	}
+	agent, err := r.catalog.Agent(p.run.Agent)
+	switch {
+	case p.memory.Stopped != "":
+		return finish(record.RunStopped, "")
+	case err != nil:
+		if later, patient := r.awaitFile(lease.Job); patient {
+			return later
+		}
+		return finish(record.RunFailed, "its file could not be read for an hour: "+err.Error())
+	case p.run.Origin == record.FromRevert:
+		return lease.Finish(ctx, func(tx *store.Tx) error { return r.revertStep(tx, p.run.ID) })
+	case len(p.calls) != len(p.run.WireIDs):
+		return finish(record.RunFailed, "some of its records are missing from Redis")
+	case len(p.run.Steps) >= agent.MaxSteps:
+		return finish(record.RunFailed, fmt.Sprintf("it used its max_steps of %d without finishing", agent.MaxSteps))
+	case p.run.Usage.Total() >= agent.MaxTokens:
+		return finish(record.RunFailed, fmt.Sprintf("it used its max_tokens of %s without finishing", view.Number(agent.MaxTokens)))
+	}
+
+	if p.brief == nil {
+		made, err := r.brief(ctx, agent)
+		if err != nil && (lease.Job.Failures < serverRetries || ctx.Err() != nil) {
+			return err
+		} else if err != nil {
+			return finish(record.RunFailed, err.Error())
+		}
+		p.run.Brief, p.brief = made.id, made.brief
+	}
+	told := p.tell(agent)
+	reply, err := r.ask(ctx, agent, p, told)
+	if err != nil && (model.Temporary(err) && lease.Job.Failures < modelRetries || ctx.Err() != nil) {
+		return err
+	} else if err != nil {
+		return finish(record.RunFailed, err.Error())
+	}
+	return lease.Finish(ctx, func(tx *store.Tx) error { return r.record(tx, p, told, reply) })
+}
+
+// awaitFile puts a step off while its agent's file is broken. The job remembers since when.
+func (r *Runner) awaitFile(job record.Job) (later store.Later, patient bool) {
+	since, err := time.Parse(time.RFC3339, job.Arg)
+	if err != nil {
+		since = r.store.Now()
+	}
+	return store.Later{Wait: fileRecheck, Arg: since.Format(time.RFC3339)}, r.store.Now().Sub(since) < filePatience
+}
+
+// tell returns the host's next turn, or none when the model only paused.
+func (p *progress) tell(agent *config.Agent) []record.Turn {
+	var turn record.Turn
+	lines := asides(agent, p.memory, p.news)
+	switch {
+	case len(p.run.Steps) == 0:
+		lines = append([]string{opening(agent, p.run, p.lastSuccess, p.notes)}, lines...)
+	case len(p.calls) == 0:
+		p.news = nil
+		return nil
+	}
+	for i, call := range p.calls {
+		turn.Results = append(turn.Results, result(call, p.run.WireIDs[i]))
+	}
+	turn.Text = strings.Join(lines, "\n")
+	return []record.Turn{turn}
+}
+
+func (r *Runner) ask(ctx context.Context, agent *config.Agent, p *progress, told []record.Turn) (model.Reply, error) {
+	client, name, err := r.client(p.brief.Model)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	return client.Step(ctx, model.Request{
+		Model: name, System: p.brief.System, Tools: p.brief.Offers, Turns: slices.Concat(p.turns, told),
+		MaxOutput: agent.MaxTokens - p.run.Usage.Total(),
+	})
+}
+
+// record stores a step: both turns, and either the judging of its calls or the end of the run.
+func (r *Runner) record(tx *store.Tx, p *progress, told []record.Turn, reply model.Reply) error {
+	id, first := p.run.ID, len(p.run.Steps) == 0
+	keys := append(r.gate.Prefetch(p.run), store.Run(id), store.Agent(p.run.Agent))
+	if first {
+		keys = append(keys, store.Brief(p.run.Brief))
+	}
+	tx.Load(keys...)
+	run := store.Run(id).Get(tx)
+	if run == nil || run.State != record.RunLive || len(run.Steps) != len(p.run.Steps) {
+		return nil
+	}
+	if first && !store.Brief(p.run.Brief).Exists(tx) {
+		store.Brief(p.run.Brief).Put(tx, p.brief)
+	}
+	run.Brief = p.run.Brief
+	run.Usage.Input, run.Usage.Output = run.Usage.Input+reply.Usage.Input, run.Usage.Output+reply.Usage.Output
+	store.Run(id).Put(tx, run)
+	store.Turns(id).Append(tx, append(told, record.Turn{Raw: reply.Raw})...)
+	heard(tx, run.Agent, p.news)
+
+	if end, over := endingOf(reply, store.Memory(id).OrNew(tx)); over {
+		r.end(tx, id, end)
+		return nil
+	}
+	requests := make([]record.Request, len(reply.Calls))
+	run.Steps, run.WireIDs = append(run.Steps, len(reply.Calls)), nil
+	for i, call := range reply.Calls {
+		requests[i], run.WireIDs = record.Request{Tool: call.Tool, Args: call.Args}, append(run.WireIDs, call.WireID)
+	}
+	return r.gate.Judge(tx, id, run.Brief, requests)
+}
+
+func heard(tx *store.Tx, agent string, news []record.News) {
+	if len(news) > 0 {
+		state := store.Agent(agent).OrNew(tx)
+		state.News = slices.DeleteFunc(state.News, func(item record.News) bool { return slices.Contains(news, item) })
+		store.Agent(agent).Put(tx, state)
+	}
+}
+
+func endingOf(reply model.Reply, memory *record.Memory) (end ending, over bool) {
+	end = ending{state: record.RunFailed, answer: reply.Text}
+	switch {
+	case memory.Stopped != "":
+		end.state = record.RunStopped
+	case len(reply.Calls) > wildCallCount:
+		end.why = fmt.Sprintf("the model made %d calls in one step, and none was run", len(reply.Calls))
+	case reply.Stop == model.StopCalls || reply.Stop == model.StopPaused:
+		return ending{}, false
+	case reply.Stop == model.StopDone:
+		end.state = record.RunDone
+	case reply.Stop == model.StopRefused:
+		end.why = "the model refused to go on (" + reply.Detail + ")"
+	default:
+		end.why = "the model's reply was cut off (" + reply.Detail + "), so none of its calls was run"
+	}
+	return end, true
+}
