@@ -1,0 +1,197 @@
+// Package cards draws views as Slack blocks. It is pure: the same view always gives the same blocks.
+//
+// Text from a model, a tool or a person goes only into rich text and plain text, which Slack does not parse.
+// Markup is used only for words written here.
+package cards
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf16"
+
+	"github.com/slack-go/slack"
+
+	"github.com/assent-bot/assent/internal/view"
+)
+
+// Message is what is posted: the push text, and the blocks that replace it on screen.
+type Message struct {
+	Text   string
+	Blocks []slack.Block
+}
+
+// The action ids. Cards that are already posted carry them, so they never change.
+const (
+	Approve         = "approve"
+	ApproveGrant    = "approve_grant"
+	Decline         = "decline"
+	More            = "more"
+	Tick            = "tick"
+	Details         = "details"
+	Edit            = "edit"
+	MoreTime        = "more_time"
+	Cancel          = "cancel"
+	Revert          = "revert"
+	RunAgain        = "run_again"
+	AcceptRule      = "accept_rule"
+	AcceptWiderRule = "accept_wider_rule"
+	DismissRule     = "dismiss_rule"
+	NextPage        = "next_page"
+	PreviousPage    = "previous_page"
+	RunNow          = "run_now"
+	Pause           = "pause"
+	Resume          = "resume"
+	RevokeGrant     = "revoke_grant"
+	RevokeRule      = "revoke_rule"
+	RemoveNote      = "remove_note"
+)
+
+const (
+	longestText = 2900 // of one element; Slack's limit is 3,000
+	longestLine = 300
+)
+
+// head returns the start of text, at most limit long, and the rest.
+func head(text string, limit int) (start, rest string) {
+	length := 0
+	for at, r := range text {
+		if length += utf16.RuneLen(r); length > limit {
+			return text[:at], text[at:]
+		}
+	}
+	return text, ""
+}
+
+// cut shortens text to limit, ending in an ellipsis.
+func cut(text string, limit int) string {
+	if _, rest := head(text, limit); rest == "" {
+		return text
+	}
+	start, _ := head(text, limit-1)
+	return start + "…"
+}
+
+// cutMiddle keeps both ends, since paths and addresses differ at the end.
+func cutMiddle(text string, limit int) string {
+	if view.Length(text) <= limit {
+		return text
+	}
+	start, _ := head(text, limit/2-1)
+	_, end := head(text, view.Length(text)-limit/2+1)
+	return start + "…" + end
+}
+
+// excerpt keeps the first lines of text, up to limit, and says how much is left out.
+func excerpt(text string, limit, lines int) string {
+	start, rest := head(text, limit)
+	if kept := strings.SplitAfterN(start, "\n", lines+1); len(kept) > lines {
+		start, rest = strings.TrimSuffix(strings.Join(kept[:lines], ""), "\n"), kept[lines]+rest
+	}
+	if rest == "" {
+		return start
+	}
+	return fmt.Sprintf("%s… (+%s, in Details)", start, view.Count(len([]rune(rest)), "character"))
+}
+
+// line makes untrusted text into one short line.
+func line(text string) string { return cut(view.OneLine(text), longestLine) }
+
+// push makes text inert as a message's top-level text, which Slack parses and phones show.
+func push(text string) string { return inert.Replace(cut(text, 500)) }
+
+var inert = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "://", ":\u200b//", "www.", "www\u200b.")
+
+type inline = slack.RichTextSectionElement
+
+func words(text string) inline { return slack.NewRichTextSectionTextElement(text, nil) }
+
+func bold(text string) inline {
+	return slack.NewRichTextSectionTextElement(text, &slack.RichTextSectionTextStyle{Bold: true})
+}
+
+// Person names someone for plain text, where a mention cannot be used.
+func Person(id string) string {
+	if name, ok := strings.CutPrefix(id, "cli:"); ok {
+		return name + " (command line)"
+	}
+	return id
+}
+
+func person(id string) inline {
+	if Person(id) != id {
+		return words(line(Person(id)))
+	}
+	return slack.NewRichTextSectionUserElement(id, nil)
+}
+
+const dateFormat = "{date_short_pretty} at {time}"
+
+func date(at time.Time) inline {
+	return slack.NewRichTextSectionDateElement(at.Unix(), dateFormat, nil, new(at.UTC().Format("2 Jan 15:04 MST")))
+}
+
+// when is markup for a time, which Slack shows in the reader's own zone.
+func when(at time.Time, zone *time.Location) string {
+	return fmt.Sprintf("<!date^%d^%s|%s>", at.Unix(), dateFormat, at.In(zone).Format("Mon 2 Jan 15:04 MST"))
+}
+
+const mostMentions = 20
+
+func mentions(ids []string) string {
+	var marked []string
+	for _, id := range ids[:min(len(ids), mostMentions)] {
+		marked = append(marked, "<@"+id+">")
+	}
+	return strings.Join(marked, " ")
+}
+
+func section(parts ...inline) slack.RichTextElement { return slack.NewRichTextSection(parts...) }
+
+func code(text string) slack.RichTextElement {
+	return &slack.RichTextPreformatted{Type: slack.RTEPreformatted, Elements: []inline{words(text)}}
+}
+
+func quote(parts ...inline) slack.RichTextElement {
+	return &slack.RichTextQuote{Type: slack.RTEQuote, Elements: parts}
+}
+
+func rich(elements ...slack.RichTextElement) slack.Block {
+	return slack.NewRichTextBlock("", elements...)
+}
+
+func paragraph(parts ...inline) slack.Block { return rich(section(parts...)) }
+
+func plain(text string) *slack.TextBlockObject {
+	return slack.NewTextBlockObject(slack.PlainTextType, text, false, false)
+}
+
+// footnote is small print. Its markup must be written here.
+func footnote(markup string) slack.Block {
+	return slack.NewContextBlock("", slack.NewTextBlockObject(slack.MarkdownType, markup, false, true))
+}
+
+func smallPrint(text string) slack.Block {
+	return slack.NewContextBlock("", plain(cut(text, longestText)))
+}
+
+func button(action, label, value string) *slack.ButtonBlockElement {
+	return slack.NewButtonBlockElement(action, value, plain(label))
+}
+
+func confirm(title, text, yes string) *slack.ConfirmationBlockObject {
+	return slack.NewConfirmationBlockObject(plain(title), plain(cut(text, 300)), plain(yes), plain("Go back"))
+}
+
+func actions(id string, elements ...slack.BlockElement) slack.Block {
+	return slack.NewActionBlock(id, elements...)
+}
+
+// Text is a plain message, such as a private reply or an alert. It ends by naming by, if that is set.
+func Text(text, by string) Message {
+	text = cut(view.Visible(text), longestText)
+	if by == "" {
+		return Message{Text: push(text), Blocks: []slack.Block{paragraph(words(view.Sentence(text)))}}
+	}
+	return Message{Text: push(text + " by " + Person(by)), Blocks: []slack.Block{paragraph(words(text+" by "), person(by), words("."))}}
+}

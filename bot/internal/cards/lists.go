@@ -1,0 +1,70 @@
+package cards
+
+import (
+	"fmt"
+
+	"github.com/slack-go/slack"
+
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/view"
+)
+
+// The replies to /assent.
+
+func list[T any](title, empty string, items []T, draw func(T) []slack.Block) Message {
+	if len(items) == 0 {
+		return Text(empty, "")
+	}
+	blocks := []slack.Block{paragraph(bold(title))}
+	for _, item := range items[:min(len(items), mostListed)] {
+		blocks = append(blocks, draw(item)...)
+	}
+	if len(items) > mostListed {
+		blocks = append(blocks, smallPrint(fmt.Sprintf("These are the first %d. The command line lists them all.", mostListed)))
+	}
+	return Message{Text: title, Blocks: blocks}
+}
+
+// AskList lists waiting asks. It has no decision buttons, since a private reply cannot be redrawn once they are answered.
+func AskList(asks []view.Card) Message {
+	return list("Waiting for you. Answer on their cards, or in the Home tab.", "Nothing is waiting for you", asks, func(card view.Card) []slack.Block {
+		return []slack.Block{
+			paragraph(words(cut(card.Headline(), longestLine)+"\n"+cut(card.Stakes(), longestLine)+"\nOpen until "), date(card.Deadline)),
+			actions("ask:"+card.ID, button(Details, "Details", record.CardSubject.Message(card.ID))),
+		}
+	})
+}
+
+// AgentList lists a person's agents.
+func AgentList(agents []view.Agent) Message {
+	return list("Your agents", "You own no agent", agents, func(agent view.Agent) []slack.Block { return []slack.Block{paragraph(agentLines(agent)...)} })
+}
+
+// GrantList lists live grants, each with Revoke.
+func GrantList(grants []view.Grant) Message {
+	return list("Live grants", "Your agents have no live grant", grants, homeGrant)
+}
+
+// StatsList gives the week's figures.
+func StatsList(week []view.Figures) Message {
+	return list("This week", "You own no agent", week, func(f view.Figures) []slack.Block { return []slack.Block{figures(f)} })
+}
+
+// Help lists the subcommands, after saying what was wrong, if anything was.
+func Help(problem string) Message {
+	blocks := []slack.Block{rich(code(`/assent asks          what waits for you
+/assent agents        next and last runs
+/assent run AGENT     start it; any more
+                      words are its input
+/assent pause AGENT   start no new runs
+/assent resume AGENT  undo a pause
+/assent stop AGENT    cancel what has not
+                      started; or give a run
+/assent grants        list and revoke
+/assent stats         the week's figures
+/assent help          this list`))}
+	if problem != "" {
+		blocks = append(Text(problem, "").Blocks, blocks...)
+	}
+	return Message{Text: "How to use /assent", Blocks: blocks}
+}

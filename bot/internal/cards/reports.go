@@ -1,0 +1,104 @@
+package cards
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/view"
+)
+
+const (
+	answerShare = 2800
+	groupShare  = 4800 // for all the groups of a closing message
+	mostListed  = 10
+)
+
+// Closing draws a run's last message: the model's answer, and then what the ledger says.
+func Closing(closing *view.Closing, owners []string) Message {
+	headline := cut(closing.Headline(), 600)
+	top := []slack.RichTextElement{section(bold(headline))}
+	if answer := strings.TrimSpace(closing.Answer); answer != "" {
+		top = append(top, quote(words(excerpt(view.Visible(answer), answerShare, 60))))
+	}
+	blocks := []slack.Block{rich(top...)}
+	var counts []string
+	for _, group := range closing.Groups {
+		counts = append(counts, fmt.Sprintf("%s: %d", group.Name, len(group.Lines)))
+		most := min(mostListed, groupShare/len(closing.Groups)/itemLength)
+		var lines []string
+		for _, entry := range group.Lines {
+			lines = append(lines, "• "+cut(entry.String(), itemLength))
+		}
+		blocks = append(blocks, paragraph(bold(fmt.Sprintf("%s (%d)", group.Name, len(group.Lines))), words("\n"+joinLines(lines, most))))
+	}
+	if len(closing.Groups) == 0 {
+		blocks = append(blocks, paragraph(words("No tool was called.")))
+	}
+	footer := fmt.Sprintf("%s · run %s", view.Count(closing.Tokens, "token"), closing.ID)
+	if closing.State == record.RunFailed {
+		footer = strings.TrimPrefix(mentions(owners)+" · "+footer, " · ")
+		if closing.Failing > 0 {
+			footer += fmt.Sprintf(" · Failures in a row: %d. While they go on, you hear of them once a day.", closing.Failing)
+		}
+	}
+	if len(closing.Groups) > 0 || view.Length(closing.Answer) > answerShare/10 {
+		blocks = append(blocks, actions("closing", button(Details, "Details", record.ClosingSubject.Message(closing.ID))))
+	}
+	return Message{Text: push(strings.TrimSuffix(headline+". "+strings.Join(counts, ", "), " ")), Blocks: append(blocks, footnote(footer))}
+}
+
+// Notice draws what a tool did unasked, with Revert while anything can be.
+func Notice(notice *view.Notice) Message {
+	var lines []string
+	for _, call := range notice.Calls {
+		lines = append(lines, cutMiddle(call.String(), itemLength))
+	}
+	headline := cut(notice.Headline(), longestLine)
+	body := []slack.RichTextElement{section(bold(headline))}
+	if len(lines) > 1 || notice.Calls[0].Problem != "" {
+		body = append(body, code(joinLines(lines, mostListed)))
+	}
+	switch by := notice.RevertedBy; {
+	case notice.Reverting:
+		body = append(body, section(bold("Being reverted"), words(" by "), person(by), words(".")))
+	case notice.Failure != "":
+		body = append(body, section(bold("REVERT FAILED"), words(", asked for by "), person(by),
+			words(fmt.Sprintf(": %s. %s", line(notice.Failure), notice.Progress()))))
+	case by != "":
+		body = append(body, section(bold("Reverted"), words(" by "), person(by), words(". "+notice.Progress())))
+	}
+	elements := []slack.BlockElement{button(Details, "Details", record.NoticeSubject.Message(notice.ID))}
+	var footer []slack.Block
+	if notice.Revertible > 0 && !notice.Reverting {
+		label := "Revert"
+		if len(notice.Calls) > 1 {
+			label = "Revert " + view.Count(notice.Revertible, "call")
+		}
+		elements = append([]slack.BlockElement{button(Revert, label, fmt.Sprint(notice.ID, "#", notice.Reverts))}, elements...)
+		footer = append(footer, footnote("No answer is needed. It can be reverted until "+when(notice.Until, time.UTC)+"."))
+	}
+	return Message{Text: push(headline), Blocks: append([]slack.Block{rich(body...), actions("notice", elements...)}, footer...)}
+}
+
+// Reminder is a new message about asks that still wait, since editing their cards would alert nobody.
+func Reminder(waiting []view.Card, owners []string, opening bool) Message {
+	headline := fmt.Sprintf("Reminder: %s is still waiting on %s", view.Capital(waiting[0].Agent), view.Count(len(waiting), "ask"))
+	if opening {
+		headline = fmt.Sprintf("While you were away, %s raised %s", waiting[0].Agent, view.Count(len(waiting), "ask"))
+	}
+	soonest := &waiting[0]
+	var lines []string
+	for i, card := range waiting {
+		if lines = append(lines, "• "+cut(card.Headline(), itemLength)); card.Deadline.Before(soonest.Deadline) {
+			soonest = &waiting[i]
+		}
+	}
+	return Message{Text: push(headline), Blocks: []slack.Block{
+		paragraph(bold(line(headline)), words("\n"+joinLines(lines, mostListed))),
+		footnote(strings.TrimPrefix(mentions(owners)+" · Answer on the cards above, or in Assent's Home tab. "+deadline(soonest), " · ")),
+	}}
+}

@@ -1,0 +1,184 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/slack-go/slack"
+
+	"github.com/assent-bot/assent/bot/internal/cards"
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
+)
+
+// fromHomeMark follows the card's id in a modal's metadata when the Home tab must be redrawn after it.
+const fromHomeMark = " home"
+
+// openForm opens a modal about a card that the person may still answer. It reports whether Slack opened it.
+func (t *tap) openForm(ctx context.Context, form func(*view.Card, string) slack.ModalViewRequest) (bool, error) {
+	var card *view.Card
+	err := t.store.View(ctx, func(tx *store.Tx) error {
+		err := t.gate.CheckOpen(tx, t.value, t.actor)
+		card = view.LoadCard(tx, t.catalog, t.value)
+		return err
+	})
+	if err != nil || card == nil {
+		return false, err
+	}
+	metadata := card.ID
+	if t.fromHome() {
+		metadata += fromHomeMark
+	}
+	return t.showInModal(ctx, form(card, metadata)), nil
+}
+
+// showInModal opens a modal, or replaces the one that was tapped.
+func (t *tap) showInModal(ctx context.Context, modal slack.ModalViewRequest) bool {
+	var err error
+	if t.callback.View.Type == slack.VTModal {
+		err = t.call(ctx, "views.update", func() error {
+			_, err := t.api.UpdateViewContext(ctx, modal, "", "", t.callback.View.ID)
+			return err
+		})
+	} else {
+		err = t.call(ctx, "views.open", func() error {
+			_, err := t.api.OpenViewContext(ctx, t.callback.TriggerID, modal)
+			return err
+		})
+	}
+	// The same tap, delivered again, has already opened it.
+	if refusal, ok := errors.AsType[slack.SlackErrorResponse](err); ok && strings.Contains(refusal.Err, "exchanged") {
+		return true
+	}
+	if err != nil {
+		t.log.Warn("a modal could not be opened", "error", err)
+	}
+	return err == nil
+}
+
+func (t *tap) openDecline(ctx context.Context) error {
+	if opened, err := t.openForm(ctx, cards.DeclineForm); opened || err != nil {
+		return err
+	}
+	t.note = "The form for a reason could not be opened, so the ask is declined without one."
+	return t.store.Update(ctx, func(tx *store.Tx) error {
+		_, err := t.gate.Decide(tx, record.Answer{ID: t.value, Actor: t.actor, Choice: record.Decline})
+		return err
+	})
+}
+
+const notOpened = "Slack could not open that. Nothing was changed; tap it again."
+
+func (t *tap) openEdit(ctx context.Context) error {
+	opened, err := t.openForm(ctx, cards.EditForm)
+	if !opened {
+		t.note = notOpened
+	}
+	return err
+}
+
+func (t *tap) openDetails(ctx context.Context) error {
+	subject, number, _ := strings.Cut(t.value, " ")
+	page, _ := strconv.Atoi(number)
+	var text string
+	err := t.store.View(ctx, func(tx *store.Tx) (err error) {
+		text, err = t.details(tx, subject)
+		return err
+	})
+	if err == nil && !t.showInModal(ctx, cards.Page(subject, text, page)) {
+		t.note = notOpened
+	}
+	return err
+}
+
+// details returns the whole of what a message shows in part, for those who may act on it.
+func (t *tap) details(tx *store.Tx, message string) (string, error) {
+	switch subject, id := record.SplitMessage(message); subject {
+	case record.CardSubject:
+		if card := view.LoadCard(tx, t.catalog, id); card != nil {
+			return card.Details(), t.gate.CheckOwner(card.Agent, t.actor)
+		}
+	case record.ClosingSubject:
+		if closing := view.LoadClosing(tx, id); closing != nil {
+			return closing.Details(), t.gate.CheckOwner(closing.Agent, t.actor)
+		}
+	case record.NoticeSubject:
+		if notice := view.LoadNotice(tx, id); notice != nil {
+			return notice.Details(), t.gate.CheckOwner(notice.Agent, t.actor)
+		}
+	case record.ProposalSubject:
+		id, _, _ = strings.Cut(id, ".")
+		if proposal := store.Proposal(id).Peek(tx); proposal != nil && t.actor.Among(t.settings.Admins) {
+			return view.ProposalOf(proposal).Details(), nil
+		}
+	}
+	return "", record.Refuse(record.NotFound, "Those details are no longer kept")
+}
+
+// submitted takes a modal's form. Whether the person may decide is checked again, now.
+func (b *Bot) submitted(ctx context.Context, callback *slack.InteractionCallback) *slack.ViewSubmissionResponse {
+	modal := callback.View
+	if modal.State == nil {
+		return nil
+	}
+	id, fromHome := strings.CutSuffix(modal.PrivateMetadata, fromHomeMark)
+	if fromHome {
+		defer b.handling.Go(func() { b.publishHome(context.WithoutCancel(ctx), callback.User.ID, nil) })
+	}
+	ctx, cancel := context.WithTimeout(ctx, submitWithin)
+	defer cancel()
+	actor := b.actor(ctx, callback.User.ID)
+
+	var note string
+	err := b.store.Update(ctx, func(tx *store.Tx) (err error) {
+		if modal.CallbackID == cards.Edit {
+			var typed map[string]string
+			if card := view.LoadCard(tx, b.catalog, id); card != nil {
+				typed = cards.ReadEdit(card, modal.State.Values)
+			}
+			return b.gate.Edit(tx, id, actor, typed)
+		}
+		answer := cards.ReadDecline(modal.State.Values)
+		answer.ID, answer.Actor = id, actor
+		if answer.Remember && strings.TrimSpace(answer.Reason) == "" {
+			return errNothingToRemember
+		}
+		note, err = b.gate.Decide(tx, answer)
+		return err
+	})
+	return b.formResponse(actor.ID, modal, note, err)
+}
+
+var errNothingToRemember = errors.New("write what to remember, or untick that box")
+
+// formResponse closes the modal, or says why not. Mistakes and outages keep it open, with what was typed.
+func (b *Bot) formResponse(user string, modal slack.View, note string, err error) *slack.ViewSubmissionResponse {
+	_, refused := errors.AsType[*record.Refusal](err)
+	mistakes, mistaken := errors.AsType[record.FieldErrors](err)
+	beside := map[string]string{}
+	switch {
+	case err == nil && note == "":
+		return nil
+	case err == nil:
+		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(cards.Text(note, ""))))
+	case refused:
+		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(b.explain(user, err))))
+	case mistaken:
+		for name, mistake := range mistakes {
+			beside[cards.FieldBlock(name)] = record.Clip(view.Sentence(b.gate.MaskAll(mistake)), 200)
+		}
+	case errors.Is(err, errNothingToRemember):
+		beside[cards.ReasonBlock] = view.Sentence(err.Error())
+	default:
+		b.log.Error("a form could not be stored", "user", user, "error", err)
+		for _, block := range modal.Blocks.BlockSet {
+			if block.BlockType() == slack.MBTInput && len(beside) == 0 {
+				beside[block.ID()] = view.Sentence(notStored)
+			}
+		}
+	}
+	return slack.NewErrorsViewSubmissionResponse(beside)
+}
