@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assent-bot/assent/cmd/internal/app"
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/grants"
+	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
+)
+
+func init() { register(explainCommand) }
+
+func explainCommand(sh *shell) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "explain AGENT TOOL JSON", GroupID: policy, Args: takes("AGENT", "TOOL", "JSON"), ValidArgsFunction: sh.completeAgent,
+		Short: "Say what the rules do with one call, and why",
+		Long: "Say what the rules do with one call, and why each earlier rule did not match. No tool server is started.\n" +
+			"If Redis can be reached, the tool's schema from the last run, the grants and the accepted rules count too.",
+		Example: `  assent explain bea mail.send '{"to": "ana@acme.example"}'`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			explanation, err := sh.explain(cmd, args[0], args[1], args[2])
+			if err != nil {
+				return err
+			}
+			return emit(sh, explanation, sh.showExplanation)
+		},
+	}
+	sh.jsonFlag(cmd)
+	return cmd
+}
+
+func (sh *shell) explain(cmd *cobra.Command, agent, tool, args string) (explanation view.Explanation, err error) {
+	settings, err := sh.settings()
+	if err != nil {
+		return explanation, err
+	}
+	if _, missing := os.Stat(settings.DataDir); missing == nil || settings.Redis.URL != "" || settings.Redis.Sentinel.Master != "" {
+		if a, err := sh.open(cmd, app.Options{}); err == nil {
+			defer a.Close()
+			err = a.Store.View(cmd.Context(), func(tx *store.Tx) (err error) {
+				explanation, err = a.Gate.Explain(tx, agent, tool, args)
+				return err
+			})
+			return explanation, err
+		}
+		sh.notef("Redis cannot be reached, so this is from the file alone.")
+	}
+	return grants.New(nil, settings, config.OpenCatalog(settings)).Explain(nil, agent, tool, args)
+}
+
+func (sh *shell) showExplanation(e view.Explanation) {
+	sh.printf("%s: %s\n", e.Action, view.OneLine(e.Why))
+	if e.Line > 0 {
+		sh.printf("The deciding rule is at %s:%d\n", e.File, e.Line)
+	}
+	if len(e.Misses) > 0 {
+		sh.printf("Earlier rules:\n")
+	}
+	for _, miss := range e.Misses {
+		sh.printf("  line %d: %s\n", miss.Line, view.OneLine(miss.Why))
+	}
+	if e.CoveredBy != "" {
+		sh.printf("No card would be raised: it is covered by %s.\n", view.OneLine(e.CoveredBy))
+	}
+	if e.Invalid != "" {
+		sh.printf("But the call would be refused first: %s\n", view.OneLine(e.Invalid))
+	}
+	if !e.SchemaKnown {
+		sh.printf("No recent run of %s had this tool, so its schema and defaults were not taken into account.\n", e.Agent)
+	}
+}

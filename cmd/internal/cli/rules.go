@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assent-bot/assent/cmd/internal/app"
+	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
+)
+
+func init() { register(rulesCommand) }
+
+func rulesCommand(sh *shell) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "rules [AGENT]", GroupID: policy, Args: takes("[AGENT]"), ValidArgsFunction: sh.completeAgent,
+		Short:   "List or revoke the rules that admins have accepted",
+		Example: "  assent rules\n  assent rules revoke p4q7r2st5uvw",
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use: "revoke ID", Args: takes("ID"), Short: "End an accepted rule, and take it out of the agent's file", Example: "  assent rules revoke p4q7r2st5uvw",
+		RunE: sh.connected(func(cmd *cobra.Command, a *app.App, args []string) error {
+			id, _, _ := strings.Cut(args[0], ".")
+			if err := a.Gate.RevokeRule(cmd.Context(), id, operator()); err != nil {
+				return err
+			}
+			sh.printf("Revoked. These calls ask again, wherever no other copy of the file has the rule.\n")
+			return nil
+		}),
+	})
+	return listing(sh, cmd, func(tx *store.Tx, a *app.App, args []string) ([]view.Rule, error) {
+		agents, err := agentsNamed(a.Catalog, args)
+		rules := []view.Rule{}
+		for _, agent := range agents {
+			rules = append(rules, a.Gate.Rules(tx, agent)...)
+		}
+		return rules, err
+	}, func(rules []view.Rule) {
+		for _, rule := range rules {
+			sh.printf("Rule %s of %s: used %s, kept %s\n  Accepted by %s on %s\n", rule.ID, rule.Agent, view.Count(rule.Uses, "time"), rule.Where(), rule.By, clock(rule.At))
+			if rule.Problem != "" && len(rule.FileLines) == 0 {
+				sh.printf("  The file was not written: %s. Commit these lines:\n", rule.Problem)
+			}
+			sh.printf("  %s\n", view.Visible(strings.Join(rule.Lines, "\n  ")))
+		}
+		if len(rules) == 0 {
+			sh.printf("No rule has been accepted.\n")
+		}
+	})
+}

@@ -1,0 +1,20 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/assent-bot/assent/cmd/internal/app"
+	"github.com/assent-bot/assent/internal/store"
+)
+
+func init() { register(stopCommand) }
+
+func stopCommand(sh *shell) *cobra.Command {
+	return &cobra.Command{
+		Use: "stop RUN", GroupID: running, Args: takes("RUN"),
+		Short: "Cancel a run's waiting and ready calls, and end it", Example: "  assent stop k3m7x2ab5qzd",
+		RunE: sh.changing(func(tx *store.Tx, a *app.App, args []string) (string, error) {
+			return "Stopped. A call that has already started runs to its end.", a.Gate.Stop(tx, args[0], operator())
+		}),
+	}
+}

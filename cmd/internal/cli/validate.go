@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/grants"
+	"github.com/assent-bot/assent/internal/view"
+)
+
+func init() { register(validateCommand) }
+
+// validation is what validate found.
+type validation struct {
+	Agents   []string  `json:"agents"` // those that load
+	Errors   []finding `json:"errors"`
+	Warnings []finding `json:"warnings"`
+}
+
+type finding struct {
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+	Message string `json:"message"`
+}
+
+func (f finding) String() string {
+	if f.File == "" {
+		return f.Message
+	}
+	return config.Faults{config.Fault(f)}.Error()
+}
+
+func findings(err error) []finding {
+	faults, ok := errors.AsType[config.Faults](err)
+	if !ok {
+		return []finding{{Message: err.Error()}}
+	}
+	var all []finding
+	for _, fault := range faults {
+		all = append(all, finding(fault))
+	}
+	return all
+}
+
+func validateCommand(sh *shell) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "validate [FILE...]", GroupID: setUp,
+		Short: "Check the settings and every agent file, offline",
+		Long: "Check the settings and every agent file, or only the agent files that you name. Nothing is started.\n" +
+			"Errors exit 1. Warnings, about rules that are legal but probably not meant, do not.",
+		Example: "  assent validate\n  assent validate agents/bea.yaml",
+		RunE: func(_ *cobra.Command, files []string) error {
+			found := sh.validate(files)
+			if err := emit(sh, found, sh.showValidation); err != nil || len(found.Errors) == 0 {
+				return err
+			}
+			return exitCode(1)
+		},
+	}
+	sh.jsonFlag(cmd)
+	return cmd
+}
+
+func (sh *shell) validate(files []string) validation {
+	found := validation{Agents: []string{}, Errors: []finding{}, Warnings: []finding{}}
+	settings, err := sh.settings()
+	if err != nil {
+		found.Errors = findings(err)
+		return found
+	}
+	catalog := config.OpenCatalog(settings)
+	agents, broken := catalog.Agents(), catalog.Broken()
+	if len(files) > 0 {
+		agents, broken = nil, map[string]error{}
+	}
+	for _, file := range files {
+		if agent, err := config.LoadAgent(file, settings); err != nil {
+			broken[file] = err
+		} else {
+			agents = append(agents, agent)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(broken)) {
+		found.Errors = append(found.Errors, findings(broken[name])...)
+	}
+	gate := grants.New(nil, settings, catalog)
+	for _, agent := range agents {
+		found.Agents = append(found.Agents, agent.Name)
+		found.Warnings = append(found.Warnings, findings(gate.Warnings(agent, nil))...)
+	}
+	if len(agents)+len(broken) == 0 {
+		found.Warnings = append(found.Warnings, finding{File: settings.AgentsDir, Message: "there is no agent file here; `assent init` writes one"})
+	}
+	if len(settings.Admins) == 0 && slices.ContainsFunc(agents, func(agent *config.Agent) bool { return agent.ProposeAfter > 0 }) {
+		found.Warnings = append(found.Warnings, finding{Message: "no admins are set, so proposed rules wait in `assent proposals`; list admins in the settings to get them in Slack"})
+	}
+	return found
+}
+
+func (sh *shell) showValidation(found validation) {
+	for _, problem := range found.Errors {
+		sh.printf("error: %s\n", problem)
+	}
+	for _, problem := range found.Warnings {
+		sh.printf("warning: %s\n", problem)
+	}
+	sh.printf("%s valid, %s, %s.\n", view.Count(len(found.Agents), "agent"), view.Count(len(found.Errors), "error"), view.Count(len(found.Warnings), "warning"))
+}
