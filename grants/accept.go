@@ -53,14 +53,15 @@ func (g *Gate) Accept(ctx context.Context, ref string, wider bool, actor record.
 		if proposal, err = g.proposal(tx, ref, actor); err != nil {
 			return err
 		}
-		if _, err := g.sound(proposal.Agent); err != nil {
+		a, err := g.sound(proposal.Agent)
+		if err != nil {
 			return err
 		}
 		g.reconsider(tx, proposal.Topic())
 		if proposal = store.Proposal(proposal.ID).OrNew(tx); proposal.State != record.Open || proposal.Ref() != ref {
 			return nil // commit the new version, then refuse
 		}
-		return accept(tx, proposal, wider, actor)
+		return a.accept(tx, proposal, wider, actor)
 	})
 	switch {
 	case err != nil:
@@ -73,12 +74,14 @@ func (g *Gate) Accept(ctx context.Context, ref string, wider bool, actor record.
 	return g.write(ctx, proposal)
 }
 
-func accept(tx *store.Tx, proposal *record.Proposal, wider bool, actor record.Actor) error {
+func (a *agent) accept(tx *store.Tx, proposal *record.Proposal, wider bool, actor record.Actor) error {
 	if wider && proposal.Wider == nil {
 		return record.Refuse(record.NotPossible, "This proposal has no wider rule")
 	}
 	proposal.By, proposal.TookWider = actor.ID, wider
 	learning := store.Learning(proposal.Agent).OrNew(tx)
+	// A rule that was deleted by hand may be this very one, and must not be listed and counted twice.
+	learning.Accepted = slices.DeleteFunc(learning.Accepted, func(old record.Learned) bool { return old.InFile && len(a.lines(old)) == 0 })
 	learning.Accepted = append(learning.Accepted, record.Learned{
 		ID: proposal.ID, Tool: proposal.Tool, Asker: proposal.Asker, Rules: proposal.Taken().Rules, By: actor.ID, At: tx.Now(),
 	})
@@ -112,6 +115,9 @@ func (g *Gate) write(ctx context.Context, proposal *record.Proposal) (*record.Pr
 	})
 	if err != nil {
 		return proposal, err
+	}
+	if proposal.State == record.Revoked { // while the file was being written
+		return proposal, g.unsplice(proposal.Agent, record.Learned{Rules: proposal.Taken().Rules})
 	}
 	return proposal, g.Settle(ctx)
 }

@@ -19,7 +19,15 @@ func liveGrant(tx *store.Tx, call *record.Call) *record.Grant {
 	if found == nil || found.Agent != call.Agent || found.Tool != call.Tool || !rule.Covers(found.Scope, *call.Scope) || !tx.Before(found.Until) {
 		return nil
 	}
+	if onlyRepeats(call, found.Scope) { // the tool was declared irreversible after the grant was made
+		return nil
+	}
 	return found
+}
+
+// onlyRepeats reports whether all that a grant of this scope could buy is the same irreversible call again.
+func onlyRepeats(call *record.Call, scope record.Scope) bool {
+	return irreversible(call) && len(scope.Vary) == 0
 }
 
 // grant stretches an approval over the scope that its card showed.

@@ -53,7 +53,10 @@ func (a *agent) cover(tx *store.Tx, verdict record.Verdict, tool record.Tool, ar
 		return "the accepted rule " + learned.String()
 	}
 	scope := a.policy.Scope(tool, args, a.masker, hashKey(tx))
-	if grant := liveGrant(tx, &record.Call{Agent: a.Name, Tool: tool.Name, Verdict: verdict, Fingerprint: tool.Fingerprint, Scope: &scope}); grant != nil {
+	call := &record.Call{
+		Agent: a.Name, Tool: tool.Name, Verdict: verdict, Fingerprint: tool.Fingerprint, Scope: &scope, Effect: a.policy.Effect(tool, args, nil),
+	}
+	if grant := liveGrant(tx, call); grant != nil {
 		return "grant " + grant.ID + ", until " + grant.Until.In(a.Location).Format("Mon 15:04 MST")
 	}
 	return ""

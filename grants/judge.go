@@ -193,7 +193,9 @@ func (s *step) commit(calls []*candidate) {
 			s.annotate(c)
 			asks = append(asks, ask{Call: c.Call})
 		case c.State == record.Ready:
-			c.Scope = nil
+			if c.Permit.Kind != record.ByGrant { // Start checks a grant against it again
+				c.Scope = nil
+			}
 			ready = append(ready, c.Call)
 		}
 		enter(s.tx, c.Call)
@@ -213,8 +215,7 @@ func (s *step) annotate(c *candidate) {
 	if c.Scope == nil {
 		s.scope(c)
 	}
-	// With nothing that may vary, a grant could only repeat what cannot be undone.
-	c.Grantable = c.Verdict.Action == string(config.Ask) && c.Escalated == "" && (!irreversible(c.Call) || len(c.Scope.Vary) > 0)
+	c.Grantable = c.Verdict.Action == string(config.Ask) && c.Escalated == "" && !onlyRepeats(c.Call, *c.Scope)
 	if miss := s.policy.NearMiss(c.tool, c.args); miss != "" && c.Escalated == "" {
 		c.Remarks = append(c.Remarks, "Near miss: "+miss+".")
 	}

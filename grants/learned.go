@@ -39,6 +39,17 @@ func (a *agent) learned(learning *record.Learning, asker string, tool record.Too
 	return nil, ""
 }
 
+// inRedis returns the accepted rules that apply although the file may lack them.
+func inRedis(learning *record.Learning) []config.Rule {
+	var rules []config.Rule
+	for _, accepted := range learning.Accepted {
+		if !accepted.InFile {
+			rules = append(rules, contents(accepted.Rules)...)
+		}
+	}
+	return rules
+}
+
 func (s *step) countUse(c *candidate) {
 	for _, accepted := range s.learning.Accepted {
 		if slices.ContainsFunc(accepted.Rules, func(r record.Rule) bool { return r.ID == c.Permit.Ref }) {
@@ -152,6 +163,9 @@ func (g *Gate) RevokeRule(ctx context.Context, id string, actor record.Actor) er
 func (g *Gate) unsplice(name string, accepted record.Learned) error {
 	g.catalog.Reload()
 	defer g.catalog.Reload()
+	if err := g.catalog.Broken()[name]; err != nil {
+		return record.Refuse(record.NotPossible, "The file of %s cannot be read, and may still hold the rule. Mend it, and revoke again: %v", name, err)
+	}
 	a := g.lastGood(name)
 	if a == nil || len(a.lines(accepted)) == 0 {
 		return nil

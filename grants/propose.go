@@ -139,12 +139,13 @@ func offered(proposal *record.Proposal) []string {
 type evidence struct {
 	tool      record.Tool
 	asker     *config.Rule
+	learning  *record.Learning
 	approvals []record.Approval
 	args      map[string]rule.Args // of the approved calls that the topic's rule would still ask about
 }
 
 func (a *agent) gather(tx *store.Tx, topic *record.Topic) evidence {
-	found := evidence{args: map[string]rule.Args{}}
+	found := evidence{learning: store.Learning(a.Name).OrNew(tx), args: map[string]rule.Args{}}
 	var ids []string
 	for _, approval := range store.Approvals(topic.ID()).All(tx) {
 		if approval.At.After(tx.Now().Add(-history)) {
@@ -160,6 +161,9 @@ func (a *agent) gather(tx *store.Tx, topic *record.Topic) evidence {
 		}
 		args, err := rule.Parse(call.Args)
 		if err != nil || call.Fingerprint != found.tool.Fingerprint {
+			continue
+		}
+		if learned, _ := a.learned(found.learning, topic.Asker, found.tool, args); learned != nil {
 			continue
 		}
 		if verdict := a.policy.Judge(found.tool, args); verdict.Action == config.Ask && verdict.RuleID == topic.Asker {
@@ -202,13 +206,13 @@ func (a *agent) draft(tx *store.Tx, topic *record.Topic) *record.Proposal {
 	asks := askedUnder(tx, topic)
 	proposal := &record.Proposal{
 		Agent: a.Name, Tool: topic.Tool, Asker: topic.Asker, State: record.Open, Approvals: behind,
-		Narrow: a.option(rules.Narrow, found.tool, asks), Asks: len(asks), Declines: len(declined),
+		Narrow: a.option(rules.Narrow, found, asks), Asks: len(asks), Declines: len(declined),
 	}
 	if found.asker != nil {
 		proposal.AskerLine = found.asker.Line
 	}
 	if rules.Wider != nil {
-		proposal.Wider = new(a.option([]config.Rule{*rules.Wider}, found.tool, asks))
+		proposal.Wider = new(a.option([]config.Rule{*rules.Wider}, found, asks))
 		proposal.Wider.More = rules.More
 	}
 	return proposal
@@ -228,17 +232,18 @@ func askedUnder(tx *store.Tx, topic *record.Topic) []rule.Args {
 	return asks
 }
 
-func (a *agent) option(rules []config.Rule, tool record.Tool, asks []rule.Args) record.Option {
+func (a *agent) option(rules []config.Rule, found evidence, asks []rule.Args) record.Option {
 	var option record.Option
-	if a.policy.Leak() == "" {
-		option.Leak = a.policy.Leak(rules...)
+	accepted := inRedis(found.learning)
+	if leak := a.policy.Leak(slices.Concat(rules, accepted)...); leak != a.policy.Leak(accepted...) {
+		option.Leak = leak
 	}
 	for _, r := range rules {
 		content, _ := json.Marshal(r) // a Rule holds nothing that JSON cannot
 		option.Rules = append(option.Rules, record.Rule{ID: rule.ID(r), Content: content, YAML: r.String(), Words: rule.Describe(r)})
 	}
 	for _, args := range asks {
-		if a.matchesAny(rules, tool, args) {
+		if a.matchesAny(rules, found.tool, args) {
 			option.Spared++
 		}
 	}

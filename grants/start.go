@@ -74,8 +74,7 @@ func (a *agent) objection(tx *store.Tx, call *record.Call, memory *record.Memory
 		if verdict.Action != config.Allow && !sameAsk {
 			return stricter
 		}
-		grant := store.Grant(call.Permit.Ref).Get(tx)
-		return unless(grant != nil && tx.Before(grant.Until), "its grant has ended or was revoked")
+		return unless(call.Scope != nil && liveGrant(tx, call) != nil, "its grant has ended or was revoked")
 	}
 	return "its permission is of an unknown kind"
 }
