@@ -1,7 +1,8 @@
 package cli
 
 import (
-	"os"
+	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,8 @@ import (
 )
 
 func init() { register(explainCommand) }
+
+const explainPatience = 2 * time.Second
 
 func explainCommand(sh *shell) *cobra.Command {
 	cmd := &cobra.Command{
@@ -38,18 +41,28 @@ func (sh *shell) explain(cmd *cobra.Command, agent, tool, args string) (explanat
 	if err != nil {
 		return explanation, err
 	}
-	if _, missing := os.Stat(settings.DataDir); missing == nil || settings.Redis.URL != "" || settings.Redis.Sentinel.Master != "" {
-		if a, err := sh.open(cmd, app.Options{}); err == nil {
-			defer a.Close()
-			err = a.Store.View(cmd.Context(), func(tx *store.Tx) (err error) {
-				explanation, err = a.Gate.Explain(tx, agent, tool, args)
-				return err
-			})
-			return explanation, err
-		}
-		sh.notef("Redis cannot be reached, so this is from the file alone.")
+	// The file comes first, so that a mistake in the call never waits for Redis.
+	explanation, err = grants.New(nil, settings, config.OpenCatalog(settings)).Explain(nil, agent, tool, args)
+	if err != nil || usesPrivateRedis(settings) && absent(settings.DataDir) {
+		return explanation, err
 	}
-	return grants.New(nil, settings, config.OpenCatalog(settings)).Explain(nil, agent, tool, args)
+	ctx := cmd.Context()
+	if !usesPrivateRedis(settings) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, explainPatience)
+		defer cancel()
+	}
+	a, err := app.Open(ctx, settings, app.Options{})
+	if err != nil {
+		sh.notef("Redis cannot be reached, so this is from the file alone.")
+		return explanation, nil
+	}
+	defer a.Close()
+	err = a.Store.View(cmd.Context(), func(tx *store.Tx) (err error) {
+		explanation, err = a.Gate.Explain(tx, agent, tool, args)
+		return err
+	})
+	return explanation, err
 }
 
 func (sh *shell) showExplanation(e view.Explanation) {

@@ -24,6 +24,7 @@ func replayCommand(sh *shell) *cobra.Command {
 		Example: "  assent replay bea --file /tmp/bea.yaml",
 	}
 	cmd.Flags().StringVar(&file, "file", "", "a changed copy of the agent's file")
+	_ = cmd.MarkFlagFilename("file", "yaml", "yml") // fails only for a flag that does not exist
 	since := sinceFlag(cmd, 30)
 	return listing(sh, cmd, func(tx *store.Tx, a *app.App, args []string) (view.Replay, error) {
 		if _, err := agentsNamed(a.Catalog, args); err != nil {

@@ -50,8 +50,6 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errs io.Writer) 
 	sh := &shell{in: in, out: out, errs: errs}
 	root := newRoot(sh)
 	root.SetArgs(append([]string{}, args...))
-	root.SetOut(out)
-	root.SetErr(errs)
 
 	began := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
@@ -75,9 +73,12 @@ func newRoot(sh *shell) *cobra.Command {
 		Short: "Run LLM agents on schedules, and approve what they do from Slack",
 		Example: `  assent demo     # the whole product, with no accounts
   assent init     # a folder to start from`,
-		SilenceUsage: true, SilenceErrors: true,
+		Version: thisBuild().String(), SilenceUsage: true, SilenceErrors: true,
 	}
+	root.SetOut(sh.out)
+	root.SetErr(sh.errs)
 	root.PersistentFlags().StringVar(&sh.configPath, "config", "", "the settings file (default: assent.yaml in the working folder)")
+	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml") // fails only for a flag that does not exist
 	root.AddGroup(
 		&cobra.Group{ID: setUp, Title: "Setting up:"}, &cobra.Group{ID: running, Title: "Running agents:"},
 		&cobra.Group{ID: asking, Title: "Answering without Slack:"}, &cobra.Group{ID: policy, Title: "What is permitted:"},
@@ -85,6 +86,7 @@ func newRoot(sh *shell) *cobra.Command {
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand(sh))
 	}
+	addBuiltIns(root)
 	return root
 }
 

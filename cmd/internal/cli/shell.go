@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -18,6 +19,7 @@ import (
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/calendar"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/redisserver"
 	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/view"
 )
@@ -46,14 +48,30 @@ func (sh *shell) open(cmd *cobra.Command, options app.Options) (*app.App, error)
 	if err != nil {
 		return nil, err
 	}
+	// Otherwise a command typed in the wrong folder would leave a Redis there, and report that all is empty.
+	if usesPrivateRedis(settings) && absent(settings.DataDir) && absent(settings.AgentsDir) {
+		return nil, fmt.Errorf("there is no agents folder at %q; go to Assent's folder, pass --config, or start one with `assent init`", settings.AgentsDir)
+	}
 	if options.Log == nil {
 		options.Log = slog.NewTextHandler(sh.errs, &slog.HandlerOptions{Level: slog.LevelError})
 	}
 	a, err := app.Open(cmd.Context(), settings, options)
-	if err == nil {
-		sh.masking = a.Gate.MaskAll
+	if errors.Is(err, redisserver.ErrNotInstalled) {
+		return nil, fmt.Errorf("redis.url (ASSENT_REDIS_URL) is not set, and %w", err)
+	} else if err != nil {
+		return nil, err
 	}
-	return a, err
+	sh.masking = a.Gate.MaskAll
+	return a, nil
+}
+
+func usesPrivateRedis(settings *config.Settings) bool {
+	return settings.Redis.URL == "" && settings.Redis.Sentinel.Master == ""
+}
+
+func absent(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, os.ErrNotExist)
 }
 
 // connected makes a command of do, which needs Redis.

@@ -49,7 +49,8 @@ func findings(err error) []finding {
 func validateCommand(sh *shell) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "validate [FILE...]", GroupID: setUp,
-		Short: "Check the settings and every agent file, offline",
+		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
+		Short:             "Check the settings and every agent file, offline",
 		Long: "Check the settings and every agent file, or only the agent files that you name. Nothing is started.\n" +
 			"Errors exit 1. Warnings, about rules that are legal but probably not meant, do not.",
 		Example: "  assent validate\n  assent validate agents/bea.yaml",

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assent-bot/assent/cmd/internal/doctor"
+	"github.com/assent-bot/assent/internal/view"
+)
+
+func init() { register(doctorCommand) }
+
+func doctorCommand(sh *shell) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "doctor", GroupID: setUp, Args: takes(),
+		Short: "Check every connection, and say how to mend what fails",
+		Long: "Check Redis, Slack, each channel, owner and admin, each model, each MCP server and the rules that name its tools.\n" +
+			"It starts the servers but calls no tool, spends no tokens and messages nobody. A failure exits 1; a warning does not.",
+		Example: "  assent doctor\n  assent doctor --json",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			checks, tally := []view.Check{}, map[view.Health]int{}
+			doctor.Run(cmd.Context(), sh.configPath, func(check view.Check) {
+				checks = append(checks, check)
+				if tally[check.Health]++; !sh.json {
+					sh.showCheck(check)
+				}
+			})
+			if err := cmd.Context().Err(); err != nil {
+				return err
+			}
+			err := emit(sh, checks, func([]view.Check) {
+				sh.printf("\n%d ok, %d failed, %s, %d unchecked.\n",
+					tally[view.Healthy], tally[view.Unhealthy], view.Count(tally[view.Doubtful], "warning"), tally[view.Unchecked])
+			})
+			if err == nil && tally[view.Unhealthy] > 0 {
+				return exitCode(1)
+			}
+			return err
+		},
+	}
+	sh.jsonFlag(cmd)
+	return cmd
+}
+
+func (sh *shell) showCheck(check view.Check) {
+	const indent = "\n           "
+	label := string(check.Health)
+	if check.Health == view.Unhealthy {
+		label = strings.ToUpper(label)
+	}
+	sh.printf("%-10s %s: %s", label, check.Subject, strings.ReplaceAll(view.Visible(strings.TrimSpace(check.Detail)), "\n", indent))
+	if check.Fix != "" {
+		sh.printf("%s%s", indent, check.Fix)
+	}
+	sh.printf("\n")
+}

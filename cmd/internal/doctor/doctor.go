@@ -1,0 +1,108 @@
+// Package doctor checks an installation's files and connections, and says how to mend what is wrong.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+
+	"github.com/assent-bot/assent/agents"
+	"github.com/assent-bot/assent/bot"
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/grants"
+	"github.com/assent-bot/assent/internal/redisserver"
+	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
+)
+
+var quiet = slog.New(slog.DiscardHandler)
+
+type doctor struct {
+	settings *config.Settings
+	catalog  *config.Catalog
+	gate     *grants.Gate
+	runner   *agents.Runner
+	report   func(view.Check)
+}
+
+// Run reports each check as it ends, with secrets masked. It goes on after a failure, unless the settings do not load.
+func Run(ctx context.Context, settingsPath string, report func(view.Check)) {
+	d := &doctor{report: report}
+	var err error
+	if d.settings, err = config.LoadSettings(settingsPath); err != nil {
+		d.faults("Settings", view.Unhealthy, err)
+		d.say("Everything else", view.Unchecked, "it depends on the settings", "")
+		return
+	}
+	d.catalog = config.OpenCatalog(d.settings)
+	d.gate = grants.New(nil, d.settings, d.catalog)
+	d.runner = agents.New(nil, d.gate, d.settings, d.catalog, quiet)
+	defer d.runner.Close()
+	d.report = func(check view.Check) {
+		if check.Detail = d.gate.MaskAll(check.Detail); ctx.Err() == nil {
+			report(check)
+		}
+	}
+
+	d.checkFiles()
+	d.checkRedis(ctx)
+	d.checkSlack(ctx)
+	d.checkModels(ctx)
+	for _, agent := range d.catalog.Agents() {
+		d.checkTools(ctx, agent)
+	}
+}
+
+func (d *doctor) say(subject string, health view.Health, detail, fix string) {
+	d.report(view.Check{Subject: subject, Health: health, Detail: detail, Fix: fix})
+}
+
+// faults reports each fault of a file by itself. Their messages hold the fix.
+func (d *doctor) faults(subject string, health view.Health, err error) {
+	faults, ok := errors.AsType[config.Faults](err)
+	if !ok {
+		d.say(subject, health, err.Error(), "")
+	}
+	for _, fault := range faults {
+		d.say(subject, health, config.Faults{fault}.Error(), "")
+	}
+}
+
+func (d *doctor) checkFiles() {
+	const subject = "Agent files"
+	broken, sound := d.catalog.Broken(), len(d.catalog.Agents())
+	for _, name := range slices.Sorted(maps.Keys(broken)) {
+		d.faults(subject, view.Unhealthy, broken[name])
+	}
+	switch {
+	case len(broken) > 0:
+	case sound == 0:
+		d.say(subject, view.Doubtful, "there is none in "+d.settings.AgentsDir, "`assent init` writes one.")
+	default:
+		d.say(subject, view.Healthy, view.Count(sound, "agent")+" in "+d.settings.AgentsDir, "")
+	}
+}
+
+func (d *doctor) checkSlack(ctx context.Context) {
+	if d.settings.Slack.BotToken == "" {
+		d.say("Slack", view.Doubtful, "no tokens are set, so asks are answered only with `assent asks`",
+			"Create the app with `assent manifest`, and put SLACK_BOT_TOKEN and SLACK_APP_TOKEN in .env.")
+		return
+	}
+	// The bot notes Slack's rate limits in a store. One in memory lets it be checked while Redis is down.
+	memory, err := redisserver.Memory()
+	var scratch *store.Store
+	if err == nil {
+		defer memory.Close()
+		scratch, err = store.Open(ctx, config.Redis{URL: memory.URL(), Namespace: "doctor"}, store.Options{Log: quiet})
+	}
+	if err != nil {
+		d.say("Slack", view.Unhealthy, fmt.Sprintf("preparing the checks: %v", err), "")
+		return
+	}
+	defer scratch.Close()
+	bot.New(bot.Parts{Store: scratch, Gate: d.gate, Runner: d.runner, Settings: d.settings, Catalog: d.catalog, Log: quiet}).Check(ctx, d.report)
+}

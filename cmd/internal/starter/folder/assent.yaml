@@ -1,0 +1,15 @@
+# Assent's settings. Tokens and keys go in .env, beside this file.
+
+# Who may accept the rules that Assent proposes: Slack member ids, emails or user groups.
+admins: [{{printf "%q" .Owner}}]
+
+# With no url, Assent runs a Redis of its own and keeps its data in .assent.
+# redis:
+#   url: redis://127.0.0.1:6379/0
+
+# http:
+#   listen: 127.0.0.1:8642
+
+# anthropic, openai, gemini and ollama are built in. Others go here.
+# providers:
+#   local: {api: chat, base_url: "http://127.0.0.1:8080/v1"}

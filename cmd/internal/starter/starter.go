@@ -1,0 +1,121 @@
+// Package starter writes what a new user starts from: a working folder, and a draft of the facts about a server's tools.
+package starter
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/assent-bot/assent/config"
+)
+
+// What a folder has where no choice was made.
+const (
+	SomeOwner    = "you@example.com"
+	DefaultModel = "anthropic/claude-sonnet-5-5"
+)
+
+// AgentFile is the starter agent's place in the folder.
+const AgentFile = "agents/tidy.yaml"
+
+//go:embed folder
+var folder embed.FS
+
+// The dot is added on writing, so that Git does not obey or ignore the templates.
+var dotted = []string{"env.example", "gitignore"}
+
+var keyVariables = map[string]string{"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "gemini": "GEMINI_API_KEY"}
+
+// Choices are what differs between starter folders.
+type Choices struct {
+	Owner   string
+	Model   string
+	Channel string // empty for direct messages
+}
+
+// KeyVariable names the variable that holds the model's key, if it needs one.
+func (c Choices) KeyVariable() string {
+	provider, _, _ := strings.Cut(c.Model, "/")
+	return keyVariables[provider]
+}
+
+// File is one file of the folder.
+type File struct {
+	Path string // with slashes, within the folder
+	Data []byte
+	Kept bool // one of that name was there already
+}
+
+// Files renders the folder. A choice that would not load gives config.Faults.
+func Files(choices Choices) ([]File, error) {
+	schema, err := config.AgentSchema()
+	if err != nil {
+		return nil, err
+	}
+	files := []File{{Path: "agent.schema.json", Data: schema}}
+	err = fs.WalkDir(folder, "folder", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		file, err := render(path, choices)
+		files = append(files, file)
+		return err
+	})
+	return files, err
+}
+
+func render(path string, choices Choices) (File, error) {
+	file := File{Path: strings.TrimPrefix(path, "folder/")}
+	if slices.Contains(dotted, file.Path) {
+		file.Path = "." + file.Path
+	}
+	var text bytes.Buffer
+	if err := template.Must(template.ParseFS(folder, path)).Execute(&text, choices); err != nil {
+		return file, err
+	}
+	if file.Data = text.Bytes(); file.Path != AgentFile {
+		return file, nil
+	}
+	_, err := config.ParseAgent(file.Path, file.Data, config.DefaultSettings("."))
+	return file, err
+}
+
+// Write puts the files in dir, and marks those that it left alone.
+// It writes nothing where there are settings already, or where the agent would be handed someone's own files.
+func Write(dir string, files []File) error {
+	for _, name := range []string{"assent.yaml", AgentFile, "sample"} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%q exists already, so nothing was written; name a new folder, as in `assent init my-agents`", filepath.Join(dir, name))
+		}
+	}
+	for i, file := range files {
+		err := create(filepath.Join(dir, file.Path), file.Data)
+		if files[i].Kept = errors.Is(err, fs.ErrExist); err != nil && !files[i].Kept {
+			return fmt.Errorf("writing the starter folder: %w", err)
+		}
+	}
+	return nil
+}
+
+func create(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	mode := fs.FileMode(0o644)
+	if filepath.Base(path) == ".env.example" {
+		mode = 0o600 // cp passes it on to .env
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}
