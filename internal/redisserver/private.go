@@ -31,7 +31,7 @@ type private struct {
 // Private joins the server that keeps its data under dataDir, starting it if none runs.
 // The server is restarted if it dies, and stops when the last process that uses it calls Close.
 // ctx bounds only the start.
-func Private(ctx context.Context, dataDir string) (*Server, error) {
+func Private(ctx context.Context, dataDir string, log *slog.Logger) (*Server, error) {
 	dir, err := privateDir(dataDir)
 	if err != nil {
 		return nil, fmt.Errorf("preparing data_dir %q: %w", dataDir, err)
@@ -55,7 +55,7 @@ func Private(ctx context.Context, dataDir string) (*Server, error) {
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		p.keepAlive(watching)
+		p.keepAlive(watching, log)
 	}()
 	return newServer(at, func() error {
 		defer release()
@@ -136,15 +136,15 @@ func (p *private) start(ctx context.Context, lock *os.File) error {
 	return nil
 }
 
-func (p *private) keepAlive(ctx context.Context) {
+func (p *private) keepAlive(ctx context.Context, log *slog.Logger) {
 	for {
 		p.awaitHangUp(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		slog.Warn("the private Redis went away; starting it again", "dir", p.dir)
+		log.Warn("the private Redis went away; starting it again", "dir", p.dir)
 		if err := p.inTurn(ctx, p.ensure); err != nil && ctx.Err() == nil {
-			slog.Error("restarting the private Redis", "dir", p.dir, "error", err)
+			log.Error("restarting the private Redis", "dir", p.dir, "error", err)
 			select {
 			case <-ctx.Done():
 			case <-time.After(restartPause):

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,7 +24,7 @@ import (
 
 func TestMain(m *testing.M) {
 	if dir := os.Getenv("JOIN_AND_DIE"); dir != "" {
-		if _, err := Private(context.Background(), dir); err != nil {
+		if _, err := Private(context.Background(), dir, slog.Default()); err != nil {
 			fmt.Println(err)
 			os.Exit(1)
 		}
@@ -51,7 +52,7 @@ func clientOf(t *testing.T, server *Server) *redis.Client {
 func join(t *testing.T, dir string) *Server {
 	t.Helper()
 	need.Program(t, "redis-server", "valkey-server")
-	server, err := Private(t.Context(), dir)
+	server, err := Private(t.Context(), dir, slog.Default())
 	check(t, err)
 	t.Cleanup(func() { check(t, server.Close()) })
 	return server
@@ -97,7 +98,7 @@ func wantKept(t *testing.T, server *Server) {
 
 func TestAMissingServerComesWithTheInstallLine(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	_, err := Private(t.Context(), t.TempDir())
+	_, err := Private(t.Context(), t.TempDir(), slog.Default())
 	if !errors.Is(err, ErrNotInstalled) || !strings.Contains(err.Error(), "apt install redis-server") {
 		t.Fatalf("got %v", err)
 	}
@@ -157,7 +158,7 @@ func TestUsersThatStartTogetherShareOneServer(t *testing.T) {
 	servers, errs := make([]*Server, 6), make([]error, 6)
 	var group sync.WaitGroup
 	for i := range servers {
-		group.Go(func() { servers[i], errs[i] = Private(t.Context(), dir) })
+		group.Go(func() { servers[i], errs[i] = Private(t.Context(), dir, slog.Default()) })
 	}
 	group.Wait()
 	check(t, errors.Join(errs...))
@@ -207,7 +208,7 @@ func TestASilentServerGetsNoRival(t *testing.T) {
 	check(t, syscall.Kill(pid, syscall.SIGSTOP))
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	_, err := Private(ctx, dir)
+	_, err := Private(ctx, dir, slog.Default())
 	check(t, syscall.Kill(pid, syscall.SIGCONT))
 	if err == nil || pidOf(t, server) != pid {
 		t.Fatalf("got %v, and server %d in place of %d", err, pidOf(t, server), pid)

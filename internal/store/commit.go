@@ -39,11 +39,11 @@ func (tx *Tx) commit() error {
 	s := tx.store
 	slot := s.slots.take()
 	args := append(append([]any{slot.number}, tx.checks...), tx.writes...)
-	wait := tx.replicas && s.replicas.Load() > 0
 
 	var reply []string
-	var confirmed bool
+	var wait, confirmed bool
 	err := s.persist(tx.ctx, func() (err error) {
+		wait = tx.replicas && s.hasReplicas(tx.ctx)
 		reply, confirmed, err = s.send(tx.ctx, []string{tx.key(slotKey(slot.name))}, args, wait)
 		return err
 	})

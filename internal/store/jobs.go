@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -122,8 +123,10 @@ func (tx *Tx) DropJobs(queue record.Queue, before time.Time) bool {
 func jobOf(entry redis.XMessage) (record.Job, error) {
 	var job record.Job
 	text, _ := entry.Values["job"].(string)
-	err := json.Unmarshal([]byte(text), &job)
-	return job, err
+	if err := json.Unmarshal([]byte(text), &job); err != nil {
+		return record.Job{}, fmt.Errorf("%w: %q", errUnreadable, record.Clip(text, 200))
+	}
+	return job, nil
 }
 
 // KEYS[1] holds when the bucket will be full again. ARGV is the interval, the burst and the time, in milliseconds.

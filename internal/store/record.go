@@ -130,6 +130,9 @@ func (k Key[T]) Delete(tx *Tx) {
 		e = &entry{}
 		tx.entries[string(k)] = e
 	}
+	if e.header != "" {
+		tx.fail(checkFormat(e.header))
+	}
 	e.value, e.dirty = nil, true
 }
 

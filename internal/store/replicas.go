@@ -62,6 +62,14 @@ func (s *Store) ForgetConsumers(ctx context.Context) {
 	}
 }
 
+// hasReplicas asks again wherever there may be any, since after a failover the last count is another server's.
+func (s *Store) hasReplicas(ctx context.Context) bool {
+	if s.failsOver || s.replicas.Load() > 0 {
+		s.countReplicas(ctx)
+	}
+	return s.replicas.Load() > 0
+}
+
 // countReplicas notes whether Redis itself has replicas for a commit to wait for.
 func (s *Store) countReplicas(ctx context.Context) {
 	if info, err := s.Info(ctx, "replication"); err == nil {

@@ -16,7 +16,11 @@ const (
 	keptSetAside  = 1000
 )
 
-var errKillsReplicas = errors.New("every replica that took it died")
+// Failures that another try cannot mend.
+var (
+	errKillsReplicas = errors.New("every replica that took it died")
+	errUnreadable    = errors.New("it cannot be read")
+)
 
 func (w *worker) handle(ctx context.Context, lease *Lease) (err error) {
 	defer func() {
@@ -56,7 +60,7 @@ func (w *worker) conclude(ctx context.Context, lease *Lease, err error) {
 	case errors.Is(err, ErrNewerFormat):
 		log.Warn("leaving a job to a newer replica", "error", err)
 		err = lease.putOff(ctx, job, 5*time.Second)
-	case job.Failures+1 < maxFailures && !errors.Is(err, errKillsReplicas):
+	case job.Failures+1 < maxFailures && !errors.Is(err, errKillsReplicas) && !errors.Is(err, errUnreadable):
 		log.Warn("a job failed and will be tried again", "error", err)
 		job.Failures++
 		err = lease.putOff(ctx, job, time.Second<<(job.Failures-1))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,6 +43,8 @@ type Store struct {
 	clock  clock
 	slots  slots
 
+	failsOver bool // through Sentinel
+
 	lastFault atomic.Int64 // Unix milliseconds
 	replicas  atomic.Int64 // of Redis itself
 	briefs    sync.Map
@@ -63,7 +66,9 @@ func Open(ctx context.Context, settings config.Redis, options Options) (*Store, 
 		prefix: "{" + settings.Namespace + "}:",
 		self:   record.NewID(),
 		log:    cmp.Or(options.Log, slog.Default()),
-		term:   cmp.Or(options.LeaseTerm, 10*time.Second),
+		term:   cmp.Or(options.LeaseTerm, defaultTerm),
+
+		failsOver: settings.Sentinel.Master != "",
 	}
 	s.clock.ahead = options.Ahead
 	s.slots.owner = s.self
@@ -120,6 +125,11 @@ func (s *Store) Ping(ctx context.Context) error {
 	return nil
 }
 
+// Writable fails unless Redis takes writes. One that is full, demoted or short of replicas still answers a Ping.
+func (s *Store) Writable(ctx context.Context) error {
+	return s.fault(ctx, s.client.Set(ctx, s.prefix+slotKey(s.self+":0"), 0, time.Second).Err())
+}
+
 // LastFault is when this process last failed to reach Redis.
 func (s *Store) LastFault() time.Time { return time.UnixMilli(s.lastFault.Load()) }
 
@@ -136,6 +146,10 @@ func (s *Store) fault(ctx context.Context, err error) error {
 	}
 	if redis.HasErrorPrefix(err, "WRONGTYPE") {
 		return fmt.Errorf("a key in this namespace belongs to something else: %w", err)
+	}
+	// Lua does not roll back, so sending a script that broke halfway again would repeat its first half.
+	if text := err.Error(); strings.HasPrefix(text, "ERR") && strings.Contains(text, "script") {
+		return fmt.Errorf("a script was refused; check that nothing else writes in this namespace, and the Redis user's permissions: %w", err)
 	}
 	s.lastFault.Store(s.Now().UnixMilli())
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"sync"
 	"time"
@@ -13,6 +12,10 @@ import (
 )
 
 const (
+	defaultTerm     = 10 * time.Second
+	renewalsPerTerm = 5
+	claimsPerTerm   = 10
+
 	group     = "workers"
 	fetchSize = 64
 	blockFor  = 500 * time.Millisecond // a blocked read cannot be cancelled, so this is how long stopping takes
@@ -53,10 +56,10 @@ func (s *Store) Work(ctx context.Context, how Worker) {
 	var renewing sync.WaitGroup
 	renewing.Go(func() { w.keepRenewing(working) })
 
-	for lastClaim := (time.Time{}); ctx.Err() == nil; {
+	for nextClaim := (time.Time{}); ctx.Err() == nil; {
 		var err error
-		if time.Since(lastClaim) > s.term/10 {
-			lastClaim = time.Now()
+		if now := time.Now(); now.After(nextClaim) {
+			nextClaim = now.Add(s.term / claimsPerTerm)
 			err = w.claimLapsed(working)
 		}
 		if err == nil && w.awaitRoom(ctx) {
@@ -66,6 +69,8 @@ func (s *Store) Work(ctx context.Context, how Worker) {
 			err = s.client.XGroupCreateMkStream(ctx, w.stream, group, "0").Err()
 		}
 		if err != nil && !redis.HasErrorPrefix(err, "BUSYGROUP") && s.fault(ctx, err) != nil {
+			// After a long outage every lease looks lapsed, so give live holders a turn to renew theirs.
+			nextClaim = time.Now().Add(s.term * 3 / 2 / renewalsPerTerm)
 			sleep(ctx, timerTick)
 		}
 	}
@@ -154,7 +159,11 @@ func (w *worker) start(ctx context.Context, entry redis.XMessage, term int64, as
 		if ahead != nil {
 			<-ahead
 		}
-		w.conclude(ctx, lease, errors.Join(unreadable, w.handle(ctx, lease)))
+		err := unreadable
+		if err == nil {
+			err = w.handle(ctx, lease)
+		}
+		w.conclude(ctx, lease, err)
 		lose(nil)
 
 		w.mutex.Lock()
@@ -169,7 +178,7 @@ func (w *worker) start(ctx context.Context, entry redis.XMessage, term int64, as
 }
 
 func (w *worker) keepRenewing(ctx context.Context) {
-	for sleep(ctx, w.store.term/5) {
+	for sleep(ctx, w.store.term/renewalsPerTerm) {
 		w.mutex.Lock()
 		leases := maps.Clone(w.held)
 		w.mutex.Unlock()

@@ -54,7 +54,7 @@ func Open(ctx context.Context, settings *config.Settings, options Options) (*App
 	redis := settings.Redis
 	if redis.URL == "" && redis.Sentinel.Master == "" {
 		var err error
-		a.private, err = redisserver.Private(ctx, settings.DataDir)
+		a.private, err = redisserver.Private(ctx, settings.DataDir, a.Log)
 		if errors.Is(err, redisserver.ErrNotInstalled) && options.MayForget {
 			a.private, err = redisserver.Memory()
 			a.Forgetful = true

@@ -60,6 +60,8 @@ func (a *App) ready(running context.Context, slack *bot.Bot, w http.ResponseWrit
 	}
 	if a.Store.Ping(ctx) != nil {
 		fail("redis", "unreachable")
+	} else if a.Store.Writable(ctx) != nil {
+		fail("redis", "takes no writes")
 	}
 	if slack == nil {
 		body["slack"] = "not configured"

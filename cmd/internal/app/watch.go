@@ -37,6 +37,7 @@ type watcher struct {
 	unannounced atomic.Bool
 	unreviewed  bool
 	differing   []string
+	refused     bool
 }
 
 // watch applies changes to the agent files until ctx ends. Reading them never waits for Redis.
@@ -111,6 +112,21 @@ func (w *watcher) beat(ctx context.Context) {
 		w.unannounced.Store(true)
 	}
 	w.report(ctx, "sending a heartbeat", err)
+	w.reportRefusal(ctx, err)
+}
+
+// reportRefusal tells of a Redis that answers but takes no writes, which does not count as an outage anywhere else.
+func (w *watcher) reportRefusal(ctx context.Context, beat error) {
+	if beat == nil && w.refused {
+		w.refused = false
+		w.Log.Info("Redis takes writes again")
+	}
+	if beat != nil && !w.refused && w.Store.Ping(ctx) == nil {
+		if err := w.Store.Writable(ctx); err != nil && ctx.Err() == nil {
+			w.refused = true
+			w.Log.Error("Redis takes no writes; work waits until it does", "error", err)
+		}
+	}
 }
 
 func (w *watcher) compare(ctx context.Context) {
