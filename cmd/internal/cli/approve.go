@@ -21,10 +21,19 @@ func approveCommand(sh *shell) *cobra.Command {
 			if grant {
 				answer.Choice, said = record.ApproveGrant, "Approved, and granted for later calls. `assent grants` shows the scope."
 			}
-			_, err := a.Gate.Decide(tx, answer)
+			_, err := decide(tx, a, answer)
 			return said, err
 		}),
 	}
 	cmd.Flags().BoolVar(&grant, "grant", false, "also let the same scope through for the agent's grant_ttl")
 	return cmd
+}
+
+// decide words an unknown id for someone who typed it, where a card would only have gone stale.
+func decide(tx *store.Tx, a *app.App, answer record.Answer) (string, error) {
+	note, err := a.Gate.Decide(tx, answer)
+	if record.IsRefusal(err, record.NotFound) {
+		err = record.Refuse(record.NotFound, "There is no ask %q, so nothing ran; `assent asks` lists them", answer.ID)
+	}
+	return note, err
 }

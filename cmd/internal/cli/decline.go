@@ -23,7 +23,7 @@ func declineCommand(sh *shell) *cobra.Command {
 				return "", usagef("--remember needs a --reason to remember")
 			}
 			answer.ID, answer.Actor = args[0], operator()
-			note, err := a.Gate.Decide(tx, answer)
+			note, err := decide(tx, a, answer)
 			return cmp.Or(note, "Declined. It will not run."), err
 		}),
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,9 +43,16 @@ func (sh *shell) explain(cmd *cobra.Command, agent, tool, args string) (explanat
 		return explanation, err
 	}
 	// The file comes first, so that a mistake in the call never waits for Redis.
-	explanation, err = grants.New(nil, settings, config.OpenCatalog(settings)).Explain(nil, agent, tool, args)
-	if err != nil || usesPrivateRedis(settings) && absent(settings.DataDir) {
+	catalog := config.OpenCatalog(settings)
+	if explanation, err = grants.New(nil, settings, catalog).Explain(nil, agent, tool, args); err != nil {
 		return explanation, err
+	}
+	server, _, _ := strings.Cut(tool, ".")
+	if _, declared := catalog.LastGood(agent).Servers[server]; !declared {
+		sh.notef("%s has no server %q, so a real call would be refused. Name a tool as SERVER.TOOL.", agent, server)
+	}
+	if usesPrivateRedis(settings) && absent(settings.DataDir) {
+		return explanation, nil
 	}
 	ctx := cmd.Context()
 	if !usesPrivateRedis(settings) {

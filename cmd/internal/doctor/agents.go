@@ -19,8 +19,7 @@ func (d *doctor) checkModels(ctx context.Context) {
 	}
 	for _, model := range slices.Sorted(maps.Keys(models)) {
 		if err := d.runner.CheckModel(ctx, model); err != nil {
-			provider, _, _ := strings.Cut(model, "/")
-			d.say("Model "+model, view.Unhealthy, err.Error(), fmt.Sprintf("Check the agent's model, and the key and address of the provider %s.", provider))
+			d.say("Model "+model, view.Unhealthy, err.Error(), "") // it holds the fix
 		} else {
 			d.say("Model "+model, view.Healthy, "the provider answers, and refuses neither the key nor the name", "")
 		}

@@ -50,14 +50,13 @@ func title(tool view.ToolStanding) string {
 	shown := names(tool, func(p view.ToolParameter) bool {
 		return p.Required && p.Pinned && p.Type != "object" && !secretName.MatchString(p.Name)
 	})
-	for i, name := range shown[:min(len(shown), mostInTitle)] {
-		separator := ", "
-		if i == 0 {
-			separator = " with "
-		}
-		text += fmt.Sprintf("%s%s {args.%[2]s}", separator, name)
+	if len(shown) == 0 {
+		return text
 	}
-	return text
+	for i, name := range shown {
+		shown[i] = fmt.Sprintf("%s {args.%[1]s}", name)
+	}
+	return text + " (" + strings.Join(shown[:min(len(shown), mostInTitle)], ", ") + ")"
 }
 
 // lane never claims that a tool is free to undo: no annotation says so.
