@@ -65,7 +65,7 @@ func New(parts Parts) *Bot {
 		line: &line{now: parts.Store.Now, silence: cmp.Or(parts.Silence, 30*time.Second)},
 	}
 	b.api = b.client(b.http)
-	b.people = &directory{lookUp: b.lookUp}
+	b.people = &directory{now: parts.Store.Now, lookUp: b.lookUp}
 	return b
 }
 

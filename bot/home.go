@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	listed    = 12 // of each kind; one view cannot hold more
+	listed    = cards.MostOnHome + 1 // the one more tells Home that a list goes on
 	week      = 7 * 24 * time.Hour
 	statsRuns = 500 // of each agent, the latest
 )
@@ -51,10 +51,14 @@ func gather[T any](agents []string, of func(agent string) []T) []T {
 	return items
 }
 
+// asksOf returns the asks that will expire soonest, whichever agent raised them.
 func (b *Bot) asksOf(tx *store.Tx, agents []string) []view.Card {
-	asks := gather(agents, func(agent string) []view.Card { return view.Asks(tx, b.catalog, agent, listed) })
+	var asks []view.Card
+	for _, agent := range agents {
+		asks = append(asks, view.Asks(tx, b.catalog, agent, listed)...)
+	}
 	slices.SortStableFunc(asks, func(x, y view.Card) int { return x.Deadline.Compare(y.Deadline) })
-	return asks
+	return asks[:min(len(asks), listed)]
 }
 
 func (b *Bot) agentsOf(tx *store.Tx, agents []string) []view.Agent {

@@ -63,5 +63,8 @@ func (b *Bot) parse(r *http.Request, body []byte) (handler, error) {
 		return b.interaction(&callback), err
 	}
 	command, err := slack.SlashCommandParse(r)
+	if command.Command == "" { // such as Slack's ssl_check, which wants only a 200
+		return ignore, err
+	}
 	return b.command(command), err
 }

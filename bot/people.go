@@ -3,7 +3,6 @@ package bot
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +11,7 @@ import (
 	"github.com/slack-go/slack"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/assent-bot/assent/bot/internal/cards"
 	"github.com/assent-bot/assent/internal/record"
 )
 
@@ -20,10 +20,9 @@ const (
 	unknownFor = 5 * time.Second
 )
 
-var userID = regexp.MustCompile(`^[UW][A-Z0-9]+$`)
-
 // directory turns the entries of owners and admins into user ids.
 type directory struct {
+	now     func() time.Time
 	lookUp  func(ctx context.Context, entry string) ([]string, error)
 	known   sync.Map // entry to lookup
 	looking singleflight.Group
@@ -36,16 +35,16 @@ type lookup struct {
 }
 
 func (d *directory) members(ctx context.Context, entry string) ([]string, error) {
-	if userID.MatchString(entry) {
+	if cards.IsUserID(entry) {
 		return []string{entry}, nil
 	}
-	if known, ok := d.known.Load(entry); ok && time.Now().Before(known.(lookup).until) {
+	if known, ok := d.known.Load(entry); ok && d.now().Before(known.(lookup).until) {
 		return known.(lookup).ids, known.(lookup).err
 	}
 	looked := d.looking.DoChan(entry, func() (any, error) {
-		found := lookup{until: time.Now().Add(knownFor)}
+		found := lookup{until: d.now().Add(knownFor)}
 		if found.ids, found.err = d.lookUp(context.WithoutCancel(ctx), entry); found.err != nil {
-			found = lookup{err: fmt.Errorf("looking up %s: %w", entry, found.err), until: time.Now().Add(unknownFor)}
+			found = lookup{err: fmt.Errorf("looking up %s: %w", entry, found.err), until: d.now().Add(unknownFor)}
 		}
 		d.known.Store(entry, found)
 		return found, nil
@@ -56,6 +55,16 @@ func (d *directory) members(ctx context.Context, entry string) ([]string, error)
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+// inDoubt reports whether a look-up has just failed for a reason that may pass.
+func (d *directory) inDoubt() bool {
+	for _, known := range d.known.Range {
+		if found := known.(lookup); classify(found.err) == passing && d.now().Before(found.until) {
+			return true
+		}
+	}
+	return false
 }
 
 // all returns everyone who could be looked up, and why the others could not.
@@ -77,7 +86,7 @@ func (d *directory) all(ctx context.Context, entries []string) (ids []string, fa
 // actor is a Slack user. A look-up that fails lets no one in.
 func (b *Bot) actor(ctx context.Context, user string) record.Actor {
 	return record.Actor{ID: user, Among: func(entries []string) bool {
-		if !userID.MatchString(user) {
+		if !cards.IsUserID(user) {
 			return false
 		}
 		return slices.Contains(entries, user) || slices.ContainsFunc(entries, func(entry string) bool {

@@ -78,10 +78,14 @@ const notStored = "Assent could not store that, so do not count on it. Try again
 // explain words an error for the person who ran into it.
 func (b *Bot) explain(user string, err error) cards.Message {
 	if refusal, ok := errors.AsType[*record.Refusal](err); ok {
+		text := b.gate.MaskAll(refusal.Text)
 		if refusal.Kind == record.NotAllowed {
 			b.log.Warn("refused someone who may not do that", "user", user)
+			if b.people.inDoubt() {
+				text += ". Slack could not say just now who is who, so if you should be let in, try again in a moment"
+			}
 		}
-		return cards.Text(b.gate.MaskAll(refusal.Text), refusal.By)
+		return cards.Text(text, refusal.By)
 	}
 	b.log.Error("a tap could not be stored", "user", user, "error", err)
 	return cards.Text(notStored, "")

@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,11 +86,7 @@ func (t *tap) act(ctx context.Context) error {
 func (t *tap) change(tx *store.Tx) (err error) {
 	switch t.action {
 	case cards.Approve, cards.ApproveGrant, cards.Cancel:
-		ticked, known := cards.Ticked(t.block, t.state())
-		if !known {
-			return record.Refuse(record.NotPossible, "Slack did not say which calls are ticked, so nothing was decided. Untick one, tick it again, and approve")
-		}
-		t.note, err = t.gate.Decide(tx, record.Answer{ID: t.value, Actor: t.actor, Choice: record.Choice(t.action), Ticked: ticked})
+		return t.decide(tx)
 	case cards.MoreTime:
 		if tx.Once(t.callback.TriggerID) {
 			err = t.gate.MoreTime(tx, t.value, t.actor)
@@ -115,6 +112,18 @@ func (t *tap) change(tx *store.Tx) (err error) {
 		err = t.gate.RemoveNote(tx, agent, id, t.actor)
 	default:
 		err = record.Refuse(record.NotPossible, "This Assent does not know that button; nothing was changed")
+	}
+	return err
+}
+
+func (t *tap) decide(tx *store.Tx) error {
+	ticked, err := cards.Ticked(t.block, t.state())
+	if err != nil {
+		return cmp.Or(t.gate.CheckOpen(tx, t.value, t.actor), err)
+	}
+	t.note, err = t.gate.Decide(tx, record.Answer{ID: t.value, Actor: t.actor, Choice: record.Choice(t.action), Ticked: ticked})
+	if t.fromHome() { // where an answered ask simply disappears
+		t.note = cmp.Or(t.note, "Your answer is in. The ask's card says what came of it.")
 	}
 	return err
 }

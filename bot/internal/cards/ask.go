@@ -25,8 +25,12 @@ const (
 func Ask(card *view.Card, owners []string) Message {
 	blocks := askBlocks(card)
 	if card.Open {
-		blocks = append(blocks, footnote(strings.TrimPrefix(mentions(owners)+" · "+deadline(card), " · ")))
-		return Message{Text: push(cut(card.Headline(), longestLine) + ". " + card.Stakes()), Blocks: blocks}
+		blocks = append(blocks, footnote(addressed(owners, deadline(card))))
+		headline := cut(card.Headline(), longestLine)
+		if card.Hold {
+			headline += ", unless you cancel within " + view.Span(card.HoldFor)
+		}
+		return Message{Text: pushTo(owners, headline+". "+card.Stakes()), Blocks: blocks}
 	}
 	return Message{Text: push(card.Calls[0].Ending.Verb + ": " + card.Headline()), Blocks: blocks}
 }
@@ -60,7 +64,7 @@ func askBlocks(card *view.Card) []slack.Block {
 		blocks = append(blocks, account)
 	}
 	if notes := card.Notes(); len(notes) > 0 {
-		blocks = append(blocks, smallPrint(joinLines(notes, mostNotes)))
+		blocks = append(blocks, smallPrint(joinLines(notes, mostNotes, "Details")))
 	}
 	if grantable(card) {
 		blocks = append(blocks, smallPrint(covers(card)))
@@ -68,14 +72,14 @@ func askBlocks(card *view.Card) []slack.Block {
 	return append(blocks, buttons(card))
 }
 
-// joinLines lists up to most of lines, and says how many more there are.
-func joinLines(lines []string, most int) string {
+// joinLines lists up to most of lines, and says how many more there are, and where.
+func joinLines(lines []string, most int, where string) string {
 	var kept []string
 	for _, text := range lines[:min(len(lines), most)] {
 		kept = append(kept, line(text))
 	}
 	if left := len(lines) - most; left > 0 {
-		kept = append(kept, fmt.Sprintf("… and %s more, in Details", view.Number(left)))
+		kept = append(kept, fmt.Sprintf("… and %s more, in %s", view.Number(left), where))
 	}
 	return strings.Join(kept, "\n")
 }
@@ -143,7 +147,7 @@ func buttons(card *view.Card) slack.Block {
 	}
 	id, yes, no := "ask:"+card.ID, "Approve", "Decline"
 	if card.Batch() {
-		id, yes, no = batchPrefix+card.ID, "Approve ticked", "Decline all"
+		id, yes, no = batchBlock(card), "Approve ticked", "Decline all"
 	}
 	approvals := []*slack.ButtonBlockElement{button(Approve, yes, card.ID).WithStyle(slack.StylePrimary)}
 	if grantable(card) {
@@ -152,8 +156,7 @@ func buttons(card *view.Card) slack.Block {
 	var elements []slack.BlockElement
 	for _, approval := range approvals {
 		if card.Grave() {
-			stakes := cut(card.Stakes(), 120)
-			approval.WithConfirm(confirm("This cannot be undone", cut(card.Headline(), 175)+". "+stakes, approval.Text.Text))
+			approval.WithConfirm(confirm("This cannot be undone", lastWord(card), approval.Text.Text))
 		}
 		elements = append(elements, approval)
 	}
@@ -168,6 +171,14 @@ func buttons(card *view.Card) slack.Block {
 		slack.NewOverflowBlockElement(More, append(options, option(MoreTime, "More time"))...))...)
 }
 
+// lastWord is what a confirmation says. A batch's names no call, since that one may have been unticked.
+func lastWord(card *view.Card) string {
+	if card.Batch() {
+		return fmt.Sprintf("Every ticked call of %s will run, up to %d. %s", cut(view.OneLine(card.Calls[0].Tool), 80), len(card.Waiting()), card.Stakes())
+	}
+	return cut(card.Headline(), 175) + ". " + cut(card.Stakes(), 120)
+}
+
 func deadline(card *view.Card) string {
 	switch {
 	case !card.Hold:
@@ -175,7 +186,7 @@ func deadline(card *view.Card) string {
 	case card.ReleaseAt.IsZero():
 		return "It runs in " + view.Span(card.HoldFor) + " unless you cancel."
 	}
-	return "It runs after " + when(card.ReleaseAt, card.Zone) + " (" + view.Span(card.HoldFor) + " from this notice) unless you cancel."
+	return "After " + view.Span(card.HoldFor) + ", " + when(card.ReleaseAt, card.Zone) + ", it runs unless you cancel."
 }
 
 // answered says who decided and what then happened. No decision button is left.
@@ -200,7 +211,7 @@ func ending(end view.Ending) []inline {
 	}
 	text := ". "
 	if end.Reason != "" {
-		text = `: "` + excerpt(view.Visible(end.Reason), longestLine, 4) + `". `
+		text = `: "` + excerpt(view.Visible(end.Reason), longestLine, 4) + "\"\n"
 	}
 	return append(parts, words(text+excerpt(view.OneLine(end.Rest), longestLine, 1)))
 }

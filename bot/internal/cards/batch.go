@@ -3,6 +3,7 @@ package cards
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/slack-go/slack"
@@ -56,12 +57,7 @@ func item(call view.Call) *slack.OptionBlockObject {
 		title = values
 	}
 	label := cutMiddle(title, longestOption)
-	var rest []view.Field
-	for _, field := range call.Fields {
-		if value := view.OneLine(field.Value); len(value) < 4 && !strings.Contains(label, field.Name+": "+value) || !strings.Contains(label, value) {
-			rest = append(rest, field)
-		}
-	}
+	rest := leftOut(label, call.Fields)
 	option := slack.NewOptionBlockObject(call.ID, plain(label), nil)
 	if len(rest) > 0 {
 		var parts []string
@@ -71,6 +67,22 @@ func item(call view.Call) *slack.OptionBlockObject {
 		option.Description = plain(cut(strings.Join(parts, ", "), longestOption))
 	}
 	return option
+}
+
+// leftOut returns the fields whose values a label does not show as whole words. A word stands for one field only.
+func leftOut(label string, fields []view.Field) []view.Field {
+	spaced := strings.NewReplacer(`"`, " ", ", ", " ").Replace
+	unclaimed := " " + spaced(label) + " "
+	var rest []view.Field
+	for _, field := range fields {
+		before, after, shown := strings.Cut(unclaimed, " "+spaced(view.OneLine(field.Value))+" ")
+		if shown && strings.TrimSpace(field.Value) != "" {
+			unclaimed = before + " \n " + after
+		} else {
+			rest = append(rest, field)
+		}
+	}
+	return rest
 }
 
 func titles(calls []view.Call) string {
@@ -97,7 +109,10 @@ func batchEndings(card *view.Card) []slack.Block {
 	}
 	var blocks []slack.Block
 	for _, end := range order[:min(len(order), mostEndings)] {
-		count := words(view.Count(len(alike[end]), "call") + ": ")
+		count := words("1 call: ")
+		if len(alike[end]) > 1 {
+			count = words("Each of " + view.Count(len(alike[end]), "call") + ": ")
+		}
 		blocks = append(blocks, rich(section(append([]inline{count}, ending(end)...)...), code(titles(alike[end]))))
 	}
 	if left := len(order) - mostEndings; left > 0 {
@@ -106,21 +121,35 @@ func batchEndings(card *view.Card) []slack.Block {
 	return blocks
 }
 
+// batchBlock is the id of a batch's buttons. It says how many lists of boxes stand above them.
+func batchBlock(card *view.Card) string {
+	return fmt.Sprint(batchPrefix, (len(card.Waiting())+boxesPerGroup-1)/boxesPerGroup, ":", card.ID)
+}
+
 // Ticked reads which calls are ticked when a card's button is tapped. It is nil for a card about one call.
-// For a batch whose boxes Slack did not report, known is false.
-func Ticked(buttonBlock string, state map[string]map[string]slack.BlockAction) (calls []string, known bool) {
-	card, batch := strings.CutPrefix(buttonBlock, batchPrefix)
+// It refuses what may only be Slack leaving out boxes that nobody touched, since that would decline them.
+func Ticked(buttonBlock string, state map[string]map[string]slack.BlockAction) ([]string, error) {
+	rest, batch := strings.CutPrefix(buttonBlock, batchPrefix)
 	if !batch {
-		return nil, true
+		return nil, nil
 	}
-	calls = []string{}
+	lists, card, _ := strings.Cut(rest, ":")
+	var calls []string
+	reported := 0
 	for block, values := range state {
 		if boxes, ok := values[Tick]; ok && strings.HasPrefix(block, itemsPrefix(card)) {
-			known = true
+			reported++
 			for _, option := range boxes.SelectedOptions {
 				calls = append(calls, option.Value)
 			}
 		}
 	}
-	return calls, known
+	switch {
+	case strconv.Itoa(reported) != lists:
+		return nil, record.Refuse(record.NotPossible,
+			"Slack did not say which calls are ticked, so nothing was decided. Untick the first and the last, tick them again, and approve")
+	case len(calls) == 0:
+		return nil, record.Refuse(record.NotPossible, "No call is ticked, so nothing was decided. Tick those to run, or tap Decline all")
+	}
+	return calls, nil
 }

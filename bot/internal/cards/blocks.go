@@ -5,7 +5,9 @@
 package cards
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 	"unicode/utf16"
@@ -110,8 +112,13 @@ func bold(text string) inline {
 	return slack.NewRichTextSectionTextElement(text, &slack.RichTextSectionTextStyle{Bold: true})
 }
 
-// Person names someone for plain text, where a mention cannot be used.
-func Person(id string) string {
+var userID = regexp.MustCompile(`^[UW][A-Z0-9]+$`)
+
+// IsUserID tells a Slack user's id from an email address, a group or someone at a shell.
+func IsUserID(id string) bool { return userID.MatchString(id) }
+
+// personName names someone for plain text, where a mention cannot be used.
+func personName(id string) string {
 	if name, ok := strings.CutPrefix(id, "cli:"); ok {
 		return name + " (command line)"
 	}
@@ -119,8 +126,8 @@ func Person(id string) string {
 }
 
 func person(id string) inline {
-	if Person(id) != id {
-		return words(line(Person(id)))
+	if !IsUserID(id) {
+		return words(line(cmp.Or(personName(id), "someone")))
 	}
 	return slack.NewRichTextSectionUserElement(id, nil)
 }
@@ -143,7 +150,20 @@ func mentions(ids []string) string {
 	for _, id := range ids[:min(len(ids), mostMentions)] {
 		marked = append(marked, "<@"+id+">")
 	}
+	if left := len(ids) - mostMentions; left > 0 {
+		marked = append(marked, "and "+view.Count(left, "other"))
+	}
 	return strings.Join(marked, " ")
+}
+
+// addressed starts a footnote's markup by mentioning people.
+func addressed(ids []string, markup string) string {
+	return strings.TrimPrefix(mentions(ids)+" · "+markup, " · ")
+}
+
+// pushTo is push with the mentions repeated, since Slack does not promise that one in small print notifies.
+func pushTo(ids []string, text string) string {
+	return strings.TrimSpace(push(text) + " " + mentions(ids))
 }
 
 func section(parts ...inline) slack.RichTextElement { return slack.NewRichTextSection(parts...) }
@@ -193,5 +213,5 @@ func Text(text, by string) Message {
 	if by == "" {
 		return Message{Text: push(text), Blocks: []slack.Block{paragraph(words(view.Sentence(text)))}}
 	}
-	return Message{Text: push(text + " by " + Person(by)), Blocks: []slack.Block{paragraph(words(text+" by "), person(by), words("."))}}
+	return Message{Text: push(text + " by " + personName(by)), Blocks: []slack.Block{paragraph(words(text+" by "), person(by), words("."))}}
 }

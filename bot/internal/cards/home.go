@@ -8,6 +8,7 @@ import (
 
 	"github.com/slack-go/slack"
 
+	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -27,6 +28,9 @@ type Desk struct {
 	Owned int
 }
 
+// MostOnHome is the most entries of one kind that Home shows. Given more, it says that there are.
+const MostOnHome = 12
+
 const (
 	homeBlocks = 100
 	homeBytes  = 240_000
@@ -41,7 +45,7 @@ type part struct {
 
 func partOf[T any](title, empty, rest string, items []T, draw func(T) []slack.Block) *part {
 	p := &part{title: title, empty: empty, rest: rest, total: len(items)}
-	for _, item := range items {
+	for _, item := range items[:min(len(items), MostOnHome)] {
 		p.entries = append(p.entries, draw(item))
 	}
 	return p
@@ -132,9 +136,13 @@ func agentLines(agent view.Agent) []inline {
 		parts = append(parts, words("\nNext run: "), date(agent.NextRun))
 	}
 	if last := agent.LastRun; last != nil {
-		parts = append(parts, words("\nLast run: "), date(last.Began), words(fmt.Sprintf(", %s (%s)", last.State, last.ID)))
+		parts = append(parts, words("\nLast run: "), date(last.Began), words(fmt.Sprintf(", %s (%s)", runStates[last.State], last.ID)))
 	}
 	return parts
+}
+
+var runStates = map[record.RunState]string{
+	record.RunLive: "still going", record.RunDone: "finished", record.RunFailed: "FAILED", record.RunStopped: "stopped",
 }
 
 func homeGrant(grant view.Grant) []slack.Block {

@@ -52,17 +52,21 @@ func StatsList(week []view.Figures) Message {
 
 // Help lists the subcommands, after saying what was wrong, if anything was.
 func Help(problem string) Message {
-	blocks := []slack.Block{rich(code(`/assent asks          what waits for you
-/assent agents        next and last runs
-/assent run AGENT     start it; any more
-                      words are its input
-/assent pause AGENT   start no new runs
-/assent resume AGENT  undo a pause
-/assent stop AGENT    cancel what has not
-                      started; or give a run
-/assent grants        list and revoke
-/assent stats         the week's figures
-/assent help          this list`))}
+	var parts []inline
+	for _, entry := range [][2]string{
+		{"asks", "What is waiting for you.\n"},
+		{"agents", "Next and last runs.\n"},
+		{"run AGENT", "Start it now. Any more words are its input.\n"},
+		{"pause AGENT", "Start no new runs.\n"},
+		{"resume AGENT", "Undo a pause.\n"},
+		{"stop AGENT", "Cancel what its runs have not started. A run's id works too.\n"},
+		{"grants", "List them, and revoke.\n"},
+		{"stats", "The week's figures.\n"},
+		{"help", "This list."},
+	} {
+		parts = append(parts, bold("/assent "+entry[0]), words("  "+entry[1]))
+	}
+	blocks := []slack.Block{paragraph(parts...)}
 	if problem != "" {
 		blocks = append(Text(problem, "").Blocks, blocks...)
 	}

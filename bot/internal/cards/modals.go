@@ -109,12 +109,11 @@ func ReadEdit(card *view.Card, state map[string]map[string]slack.BlockAction) ma
 func Page(subject, text string, page int) slack.ModalViewRequest {
 	var chunks []string
 	for rest := text; rest != ""; {
-		var start string
-		start, rest = head(rest, longestText)
-		if end := strings.LastIndexByte(start, '\n'); rest != "" && end > len(start)/2 {
-			start, rest = start[:end], start[end+1:]+rest
+		start, after := head(rest, longestText)
+		if end := strings.LastIndexByte(start, '\n'); after != "" && end > len(start)/2 {
+			start, after = start[:end], rest[end+1:]
 		}
-		chunks = append(chunks, start)
+		chunks, rest = append(chunks, start), after
 	}
 	pages := max(1, (len(chunks)+chunksPerPage-1)/chunksPerPage)
 	page = min(max(page, 0), pages-1)

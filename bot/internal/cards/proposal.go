@@ -21,35 +21,47 @@ func Proposal(p view.Proposal) Message {
 		return Message{Text: push(fmt.Sprintf("A rule for %s was %s", p.Agent, p.State)), Blocks: closedProposal(p)}
 	}
 	headline := line(p.Headline())
+	accept := button(AcceptRule, "Accept rule", p.ID).WithStyle(slack.StylePrimary)
+	if p.Narrow.Leak != "" {
+		accept.WithConfirm(confirm("Data could leave unasked", view.OneLine(view.Sentence(p.Narrow.Leak)), "Accept rule"))
+	}
+	// Each rule has its button right under it: the two together are longer than a phone's screen.
 	blocks := []slack.Block{
-		rich(append([]slack.RichTextElement{section(bold(headline))}, option(p, p.Narrow)...)...),
-		approvals(p),
+		approvals(headline, p),
+		option(p, p.Narrow, "The narrowest rule", warning(p.Narrow.Leak)),
+		actions("narrow:"+p.ID, accept),
 	}
-	elements := []slack.BlockElement{guarded(button(AcceptRule, "Accept rule", p.ID).WithStyle(slack.StylePrimary), p.Narrow)}
 	if p.Wider != nil {
-		intro := section(bold("Or the wider rule. "), words(excerpt(view.OneLine(view.Sentence(p.Wider.More)), ruleShare/2, 1)))
-		blocks = append(blocks, rich(append([]slack.RichTextElement{intro}, option(p, *p.Wider)...)...))
-		wider := button(AcceptWiderRule, "Accept wider rule", p.ID)
-		elements = append(elements, guarded(wider.WithConfirm(confirm("Accept the wider rule?", view.OneLine(view.Sentence(p.Wider.More))+" ", "Accept wider rule")), *p.Wider))
+		blocks = append(blocks, wider(p)...)
 	}
-	elements = append(elements, button(DismissRule, "Dismiss", p.ID), button(Details, "Details", record.ProposalSubject.Message(p.ID)))
-	return Message{Text: push(headline), Blocks: append(blocks, actions("proposal:"+p.ID, elements...),
-		smallPrint("Accepting adds the lines to the agent's file, "+p.Place()+". Dismiss silences this for 30 days."))}
+	return Message{Text: push(headline), Blocks: append(blocks,
+		smallPrint("Accepting adds the lines to the agent's file, "+p.Place()+". Dismiss silences this for 30 days."),
+		actions("proposal:"+p.ID, button(DismissRule, "Dismiss", p.ID), button(Details, "Details", record.ProposalSubject.Message(p.ID))))}
 }
 
-func guarded(accept *slack.ButtonBlockElement, option view.Option) *slack.ButtonBlockElement {
-	if option.Leak != "" {
-		accept.WithConfirm(confirm("Data could leave unasked", view.OneLine(view.Sentence(option.Leak)), accept.Text.Text))
+func wider(p view.Proposal) []slack.Block {
+	more := view.OneLine(view.Sentence(p.Wider.More))
+	question, caution := "It allows more than was approved. "+cut(more, 170), warning(p.Wider.Leak)
+	if p.Wider.Leak != "" {
+		question += " WARNING: what the agent reads could then leave without anyone being asked."
+		if p.Wider.Leak == p.Narrow.Leak {
+			caution = "The same holds here, and more can get through."
+		}
 	}
-	return accept
+	shown := *p.Wider
+	shown.Words = append([]string{cut(more, ruleShare/2)}, shown.Words...)
+	accept := button(AcceptWiderRule, "Accept wider rule", p.ID).WithConfirm(confirm("Accept the wider rule?", question, "Accept wider rule"))
+	return []slack.Block{option(p, shown, "Or the wider rule", caution), actions("wider:"+p.ID, accept)}
 }
 
-func option(p view.Proposal, option view.Option) []slack.RichTextElement {
-	elements := []slack.RichTextElement{section(words(ruleWords(option.Words) + "\n" + p.Replayed(option))), ruleLines(option.Lines)}
-	if option.Leak != "" {
-		elements = append(elements, section(bold("WARNING: "), words(excerpt(view.OneLine(view.Sentence(option.Leak)), ruleShare/2, 1))))
+func warning(leak string) string { return excerpt(view.OneLine(view.Sentence(leak)), ruleShare/2, 1) }
+
+func option(p view.Proposal, option view.Option, name, caution string) slack.Block {
+	elements := []slack.RichTextElement{section(bold(name), words("\n"+ruleWords(option.Words)+"\n"+p.Replayed(option))), ruleLines(option.Lines)}
+	if caution != "" {
+		elements = append(elements, section(bold("WARNING: "), words(caution)))
 	}
-	return elements
+	return rich(elements...)
 }
 
 func ruleWords(each []string) string {
@@ -64,8 +76,8 @@ func ruleLines(lines []string) slack.RichTextElement {
 	return code(excerpt(view.Visible(strings.Join(lines, "\n")), ruleShare, 8))
 }
 
-func approvals(p view.Proposal) slack.Block {
-	parts := []inline{bold("The approvals behind it")}
+func approvals(headline string, p view.Proposal) slack.Block {
+	parts := []inline{bold(headline)}
 	shown := p.Approvals[max(0, len(p.Approvals)-shownApprovals):]
 	if earlier := len(p.Approvals) - len(shown); earlier > 0 {
 		parts = append(parts, words(fmt.Sprintf("\n… %d earlier, in Details", earlier)))

@@ -2,6 +2,7 @@ package cards
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,34 +22,49 @@ const (
 func Closing(closing *view.Closing, owners []string) Message {
 	headline := cut(closing.Headline(), 600)
 	top := []slack.RichTextElement{section(bold(headline))}
-	if answer := strings.TrimSpace(closing.Answer); answer != "" {
-		top = append(top, quote(words(excerpt(view.Visible(answer), answerShare, 60))))
+	answer := view.Visible(strings.TrimSpace(closing.Answer))
+	shown := excerpt(answer, answerShare, 60)
+	if answer != "" {
+		top = append(top, quote(words(shown)))
 	}
 	blocks := []slack.Block{rich(top...)}
 	var counts []string
 	for _, group := range closing.Groups {
 		counts = append(counts, fmt.Sprintf("%s: %d", group.Name, len(group.Lines)))
-		most := min(mostListed, groupShare/len(closing.Groups)/itemLength)
-		var lines []string
-		for _, entry := range group.Lines {
-			lines = append(lines, "• "+cut(entry.String(), itemLength))
-		}
-		blocks = append(blocks, paragraph(bold(fmt.Sprintf("%s (%d)", group.Name, len(group.Lines))), words("\n"+joinLines(lines, most))))
+		blocks = append(blocks, outcomes(group, min(mostListed, groupShare/len(closing.Groups)/itemLength)))
 	}
 	if len(closing.Groups) == 0 {
 		blocks = append(blocks, paragraph(words("No tool was called.")))
 	}
 	footer := fmt.Sprintf("%s · run %s", view.Count(closing.Tokens, "token"), closing.ID)
-	if closing.State == record.RunFailed {
-		footer = strings.TrimPrefix(mentions(owners)+" · "+footer, " · ")
-		if closing.Failing > 0 {
-			footer += fmt.Sprintf(" · Failures in a row: %d. While they go on, you hear of them once a day.", closing.Failing)
-		}
+	if closing.State != record.RunFailed {
+		owners = nil // only a failure is worth an interruption
+	} else if closing.Failing > 0 {
+		footer += fmt.Sprintf(" · Failures in a row: %d. While they go on, you hear of them once a day.", closing.Failing)
 	}
-	if len(closing.Groups) > 0 || view.Length(closing.Answer) > answerShare/10 {
+	if len(closing.Groups) > 0 || shown != answer || headline != closing.Headline() {
 		blocks = append(blocks, actions("closing", button(Details, "Details", record.ClosingSubject.Message(closing.ID))))
 	}
-	return Message{Text: push(strings.TrimSuffix(headline+". "+strings.Join(counts, ", "), " ")), Blocks: append(blocks, footnote(footer))}
+	return Message{Text: pushTo(owners, view.Sentence(headline)+" "+strings.Join(counts, ", ")), Blocks: append(blocks, footnote(addressed(owners, footer)))}
+}
+
+// outcomes lists a group's calls. What is true of them all is said once.
+func outcomes(group view.Group, most int) slack.Block {
+	shared := group.Lines[0].Detail
+	if len(group.Lines) == 1 || slices.ContainsFunc(group.Lines, func(entry view.Line) bool { return entry.Detail != shared }) {
+		shared = ""
+	}
+	var lines []string
+	for _, entry := range group.Lines {
+		if shared != "" {
+			entry.Detail = ""
+		}
+		lines = append(lines, "• "+cut(entry.String(), itemLength))
+	}
+	if shared != "" {
+		shared = ": " + cut(view.OneLine(shared), itemLength)
+	}
+	return paragraph(bold(fmt.Sprintf("%s (%d)", group.Name, len(group.Lines))), words(shared+"\n"+joinLines(lines, most, "Details")))
 }
 
 // Notice draws what a tool did unasked, with Revert while anything can be.
@@ -60,7 +76,7 @@ func Notice(notice *view.Notice) Message {
 	headline := cut(notice.Headline(), longestLine)
 	body := []slack.RichTextElement{section(bold(headline))}
 	if len(lines) > 1 || notice.Calls[0].Problem != "" {
-		body = append(body, code(joinLines(lines, mostListed)))
+		body = append(body, code(joinLines(lines, mostListed, "Details")))
 	}
 	switch by := notice.RevertedBy; {
 	case notice.Reverting:
@@ -97,8 +113,8 @@ func Reminder(waiting []view.Card, owners []string, opening bool) Message {
 			soonest = &waiting[i]
 		}
 	}
-	return Message{Text: push(headline), Blocks: []slack.Block{
-		paragraph(bold(line(headline)), words("\n"+joinLines(lines, mostListed))),
-		footnote(strings.TrimPrefix(mentions(owners)+" · Answer on the cards above, or in Assent's Home tab. "+deadline(soonest), " · ")),
+	return Message{Text: pushTo(owners, headline), Blocks: []slack.Block{
+		paragraph(bold(line(headline)), words("\n"+joinLines(lines, mostListed, "the Home tab"))),
+		footnote(addressed(owners, "Answer on the cards above, or in Assent's Home tab. "+deadline(soonest))),
 	}}
 }
