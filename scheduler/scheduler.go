@@ -34,7 +34,7 @@ type plan struct {
 	agent    *config.Agent
 	schedule calendar.Schedule
 	hash     string
-	since    time.Time // when this replica first saw this schedule
+	since    time.Time // slots up to here are dealt with, or older than the schedule
 	due      time.Time // zero when there is no slot
 }
 
@@ -86,11 +86,22 @@ func (s *Scheduler) plan(agent *config.Agent, now time.Time) *plan {
 	}
 	if hash := record.Hash(append([]string{agent.Location.String()}, agent.Schedule...)...); p == nil || p.hash != hash {
 		schedule, _ := calendar.ParseSchedule(agent.Schedule, agent.Location) // the loader has checked it
-		p = &plan{schedule: schedule, hash: hash, since: now, due: now}
+		p = &plan{schedule: schedule, hash: hash, since: p.handOver(schedule, now), due: now}
 		s.plans[agent.Name] = p
 	}
 	p.agent = agent
 	return p
+}
+
+// handOver says when a schedule takes over from p, which may be nil: now, or in time for a slot that is due under both.
+func (p *plan) handOver(next calendar.Schedule, now time.Time) time.Time {
+	if p == nil || p.due.IsZero() || p.due.After(now) {
+		return now
+	}
+	if before := p.due.Add(-time.Millisecond); next.Next(before).Equal(p.due) {
+		return before
+	}
+	return now
 }
 
 func (s *Scheduler) fire(ctx context.Context, p *plan) error {
@@ -100,7 +111,7 @@ func (s *Scheduler) fire(ctx context.Context, p *plan) error {
 		return err
 	})
 	if err == nil {
-		p.due = p.schedule.Next(through)
+		p.since, p.due = through, p.schedule.Next(through)
 	}
 	return err
 }
