@@ -46,6 +46,22 @@ func (r *Runner) end(tx *store.Tx, id string, how ending) {
 	}
 }
 
+// cutShort ends a run whose model has not heard its last results. The owners' reasons among them are kept for the next run.
+func (r *Runner) cutShort(tx *store.Tx, id string, how ending) {
+	run := store.Run(id).OrNew(tx)
+	if run.State != record.RunLive {
+		return
+	}
+	if last := len(run.WireIDs); last > 0 {
+		if news := unheard(id, view.StepCalls(tx, id, len(run.Steps), last)); len(news) > 0 {
+			state := store.Agent(run.Agent).OrNew(tx)
+			state.News = append(state.News, news...)
+			store.Agent(run.Agent).Put(tx, state)
+		}
+	}
+	r.end(tx, id, how)
+}
+
 // worthTelling decides on the closing message. Scheduled runs that keep failing are reported once a day,
 // and the first success after them always is.
 func (r *Runner) worthTelling(tx *store.Tx, run *record.Run) bool {

@@ -75,6 +75,20 @@ func asides(agent *config.Agent, memory *record.Memory, news []record.News) []st
 	return lines
 }
 
+// unheard words the reasons that owners gave for declining calls, each once, for a later run.
+func unheard(run string, calls []*record.Call) []record.News {
+	var news []record.News
+	told := map[string]bool{"": true}
+	for _, call := range calls {
+		if call.Decision != nil && call.Cause != record.DeclinedBefore && !told[call.Decision.Reason] {
+			told[call.Decision.Reason] = true
+			news = append(news, record.News{ID: call.ID, Run: run, Text: fmt.Sprintf(
+				`An earlier run ended just after an owner declined to let it %s. Their reason: "%s". Act on the reason.`, call.Effect.Title, call.Decision.Reason)})
+		}
+	}
+	return news
+}
+
 // result words a final call. One that did not run says so first, then who or what decided, then why, then what to do.
 func result(call *record.Call, wireID string) record.Result {
 	told := record.Result{WireID: wireID, Failed: call.State != record.Done}
@@ -82,7 +96,7 @@ func result(call *record.Call, wireID string) record.Result {
 	case record.Done:
 		told.Text = call.Result
 	case record.Failed:
-		told.Text = "The tool reported an error: " + call.Result
+		told.Text = "The call failed: " + call.Result
 	case record.Unknown:
 		told.Text = "OUTCOME UNKNOWN. The call was sent, and may or may not have taken effect: " + strings.TrimSuffix(call.Why, ".") +
 			". Check with a read before you rely on it. Do not repeat it unless you find that it did not happen."

@@ -67,6 +67,7 @@ func trimCall(tx *store.Tx, call *record.Call) {
 		notice := record.NoticeID(call.Run(), call.Tool)
 		store.Notice(notice).Delete(tx)
 		store.Noticed(notice).Delete(tx)
+		tx.StopTimer(record.Job{Kind: record.TouchJob, ID: record.NoticeSubject.Message(notice)})
 		store.Message(record.NoticeSubject.Message(notice)).Delete(tx)
 	}
 }

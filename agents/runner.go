@@ -49,7 +49,7 @@ func (r *Runner) Work(ctx context.Context) {
 	workers.Go(func() {
 		r.store.Work(ctx, store.Worker{Queue: record.Steps, Slots: stepSlots, Admins: r.settings.Admins, Handle: r.step,
 			GiveUp: func(tx *store.Tx, job record.Job, why string) {
-				r.end(tx, job.ID, ending{state: record.RunFailed, why: why})
+				r.cutShort(tx, job.ID, ending{state: record.RunFailed, why: why})
 			}})
 	})
 	workers.Go(func() {

@@ -68,7 +68,7 @@ func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
 	}
 	finish := func(state record.RunState, why string) error {
 		return lease.Finish(ctx, func(tx *store.Tx) error {
-			r.end(tx, p.run.ID, ending{state: state, why: why})
+			r.cutShort(tx, p.run.ID, ending{state: state, why: why})
 			return nil
 		})
 	}
