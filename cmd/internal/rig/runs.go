@@ -87,6 +87,11 @@ func Read[T any](r *Rig, read func(*store.Tx) T) T {
 // Until waits for something that announces itself nowhere, such as a change in Redis or on the disk.
 func (r *Rig) Until(what string, holds func() bool) {
 	r.T.Helper()
+	defer func() { // holds may be the one to end the test
+		if r.Ctx.Err() != nil {
+			r.T.Logf("time ran out while waiting for %s", what)
+		}
+	}()
 	for !holds() {
 		select {
 		case <-time.After(5 * time.Millisecond):
