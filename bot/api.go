@@ -28,7 +28,7 @@ const (
 
 var faults = map[fault][]string{
 	badCredentials: {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "missing_scope", "not_allowed_token_type", "not_enabled"},
-	badDestination: {"channel_not_found", "not_in_channel", "is_archived", "messages_tab_disabled", "ekm_access_denied", "cannot_dm_bot", "user_not_in_channel"},
+	badDestination: {"channel_not_found", "not_in_channel", "is_archived", "messages_tab_disabled", "ekm_access_denied", "cannot_dm_bot", "user_not_in_channel", "no_permission"},
 	uneditable:     {"message_not_found", "cant_update_message", "edit_window_closed", "is_inactive"},
 	notFound:       {"users_not_found", "user_not_found", "user_disabled", "no_such_subteam", "plan_upgrade_required"},
 	badRequest: {"invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long", "no_text", "metadata_too_large",

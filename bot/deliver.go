@@ -94,6 +94,14 @@ func (d *delivery) redraw(ctx context.Context) error {
 
 // post sends the message to its channel or, failing that, to each of its people.
 func (d *delivery) post(ctx context.Context, people []string, unknown []error) error {
+	var outage error
+	for _, err := range unknown {
+		if classify(err) == passing {
+			outage = err
+		} else {
+			d.problems = append(d.problems, fmt.Sprintf("Assent cannot reach an owner or admin, who also cannot decide: %v. Run `assent doctor`.", err))
+		}
+	}
 	if d.channel != "" && !d.stored.Direct {
 		err := d.postTo(ctx, d.channel)
 		if classify(err) != badDestination {
@@ -110,13 +118,7 @@ func (d *delivery) post(ctx context.Context, people []string, unknown []error) e
 			return err
 		}
 	}
-	for _, err := range unknown {
-		if classify(err) == passing {
-			return err
-		}
-		d.problems = append(d.problems, fmt.Sprintf("Assent cannot reach an owner or admin, who also cannot decide: %v. Run `assent doctor`.", err))
-	}
-	return nil
+	return outage
 }
 
 func (d *delivery) postTo(ctx context.Context, to string) error {

@@ -32,7 +32,11 @@ func Ask(card *view.Card, owners []string) Message {
 		}
 		return Message{Text: pushTo(owners, headline+". "+card.Stakes()), Blocks: blocks}
 	}
-	return Message{Text: push(card.Calls[0].Ending.Verb + ": " + card.Headline()), Blocks: blocks}
+	verb := card.Calls[0].Ending.Verb
+	if slices.ContainsFunc(card.Calls, func(call view.Call) bool { return call.Ending.Verb != verb }) {
+		verb = "Mixed answers"
+	}
+	return Message{Text: push(verb + ": " + card.Headline()), Blocks: blocks}
 }
 
 func askBlocks(card *view.Card) []slack.Block {
@@ -186,7 +190,7 @@ func deadline(card *view.Card) string {
 	case card.ReleaseAt.IsZero():
 		return "It runs in " + view.Span(card.HoldFor) + " unless you cancel."
 	}
-	return "After " + view.Span(card.HoldFor) + ", " + when(card.ReleaseAt, card.Zone) + ", it runs unless you cancel."
+	return "It runs after " + view.Span(card.HoldFor) + " (" + when(card.ReleaseAt, card.Zone) + ") unless you cancel."
 }
 
 // answered says who decided and what then happened. No decision button is left.

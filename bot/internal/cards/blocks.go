@@ -163,7 +163,7 @@ func addressed(ids []string, markup string) string {
 
 // pushTo is push with the mentions repeated, since Slack does not promise that one in small print notifies.
 func pushTo(ids []string, text string) string {
-	return strings.TrimSpace(push(text) + " " + mentions(ids))
+	return strings.TrimSpace(push(strings.TrimSpace(text)) + " " + mentions(ids))
 }
 
 func section(parts ...inline) slack.RichTextElement { return slack.NewRichTextSection(parts...) }

@@ -1,0 +1,214 @@
+package slack_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/assent-bot/assent/cmd/internal/rig"
+	"github.com/assent-bot/assent/internal/modelsim"
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/slacksim"
+	"github.com/assent-bot/assent/internal/store"
+)
+
+// paused waits until a Retry-After is stored, where every replica reads it.
+func (o office) paused(method string) {
+	o.T.Helper()
+	o.Until("a pause of "+method, func() bool {
+		return !rig.Read(o.Rig, func(tx *store.Tx) time.Time { return store.Pauses.Time(tx, method) }).IsZero()
+	})
+}
+
+// askUnseen is ask for a card that cannot be posted yet.
+func (o office) askUnseen(path string) string {
+	run := o.Start(rig.Step{write(path)})
+	o.Until("the ask", func() bool { return len(o.waiting(run)) == 1 })
+	return run
+}
+
+// hurry lets time pass in steps until something holds.
+func (o office) hurry(step time.Duration, what string, holds func() bool) {
+	o.T.Helper()
+	o.Until(what, func() bool { o.Advance(step); return holds() })
+}
+
+// idle waits until no job is queued or under way. One that was put off does not count.
+func (o office) idle() {
+	o.T.Helper()
+	o.Until("the queues to empty", func() bool {
+		return rig.Read(o.Rig, func(tx *store.Tx) (jobs int) {
+			for _, queue := range record.Queues {
+				jobs += tx.Backlog(queue)
+			}
+			return jobs
+		}) == 0
+	})
+}
+
+func TestPostsArePacedPerChannelAcrossReplicas(t *testing.T) {
+	o := open(t, rig.Options{Pace: 1.0 / 600}, "max_live_runs: 9\nask_timeout: 24h")
+	o.Serve()
+	o.Named("cal", "channel: C0QUIET")
+	for range 3 {
+		run := o.Start(writes(4))
+		o.Until("the run's asks", func() bool { return len(o.waiting(run)) == 4 })
+	}
+	o.Play("cal", modelsim.Steps(rig.Step{write("elsewhere.txt")}))
+	o.Card("elsewhere.txt")
+	for want := 10; want <= 12; want++ {
+		o.Until(fmt.Sprint(want, " cards"), func() bool { return len(o.posted("Bea wants")) >= want })
+		if o.idle(); len(o.posted("Bea wants")) != want {
+			t.Fatalf("%d cards are posted, want %d", len(o.posted("Bea wants")), want)
+		}
+		o.Advance(10 * time.Minute)
+	}
+}
+
+func TestRetryAfterHoldsOneMethodOnEveryReplica(t *testing.T) {
+	o := open(t, rig.Options{}, "max_live_runs: 9")
+	other := o.Serve()
+	run, card := o.ask("a.txt")
+	o.Slack.Fail("chat.postMessage", slacksim.Fault{RetryAfter: time.Hour})
+	o.askUnseen("b.txt")
+	o.paused("chat.postMessage")
+	for _, stop := range []*rig.Replica{o.replica, other} {
+		o.Serve() // one that has seen no 429 itself
+		stop.Stop()
+	}
+	o.askUnseen("c.txt")
+	o.Until("the stopped replicas' sockets to close", func() bool { return o.Slack.Connections() == 2 })
+	o.Tap(card, "approve")
+	o.Becomes(card, "It ran.")
+	o.Ended(run)
+	if o.idle(); o.Slack.Early() > 0 || o.Slack.Calls("chat.postMessage") != 2 {
+		t.Errorf("%d posts were tried, %d of them during the pause", o.Slack.Calls("chat.postMessage"), o.Slack.Early())
+	}
+}
+
+func TestAPostIsSentOnceRetryAfterHasPassed(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	o.Serve()
+	o.Slack.Fail("chat.postMessage", slacksim.Fault{RetryAfter: time.Second})
+	o.Start(writes(3))
+	for _, path := range []string{"file-00", "file-01", "file-02"} {
+		o.Card(path)
+	}
+	if o.idle(); len(o.Slack.Messages()) != 3 {
+		t.Errorf("%d messages for three asks", len(o.Slack.Messages()))
+	}
+}
+
+func TestNewCardsDoNotWaitBehindRedraws(t *testing.T) {
+	o := open(t, rig.Options{}, "max_live_runs: 9")
+	run, card := o.ask("a.txt")
+	o.Slack.Fail("chat.update", slacksim.Fault{RetryAfter: time.Hour})
+	o.Tap(card, "approve")
+	o.paused("chat.update")
+	o.Ended(run)
+	o.ask("b.txt")
+	if o.Slack.Current(card).Edits > 0 || o.Slack.Early() > 0 {
+		t.Error("the first card was redrawn during the pause")
+	}
+}
+
+func TestRedrawsThatPileUpBecomeOne(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	run, card := o.ask("a.txt")
+	o.Slack.Fail("chat.update", slacksim.Fault{Status: 503, Times: -1})
+	for range 5 {
+		o.Tap(card, "more", slacksim.Choose("More time"))
+	}
+	o.Tap(card, "approve")
+	o.Ended(run)
+	o.idle()
+	o.Slack.Heal("chat.update")
+	o.hurry(time.Second, "the redraw", func() bool { return o.Slack.Current(card).Edits > 0 })
+	if o.idle(); o.Slack.Current(card).Edits != 1 {
+		t.Errorf("the card was edited %d times", o.Slack.Current(card).Edits)
+	}
+	has(t, o.Slack.Current(card).Shown(), "It ran.")
+}
+
+func TestBothCopiesOfACardWhoseReplyWasLostEndTrue(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	o.Slack.Fail("chat.postMessage", slacksim.Fault{LoseReply: true})
+	run, _ := o.ask("a.txt")
+	o.Until("the second copy", func() bool { return len(o.posted("a.txt")) == 2 })
+	copies := o.posted("a.txt")
+	o.Tap(copies[1], "approve")
+	o.Ended(run)
+	o.Tap(copies[0], "approve")
+	o.told(rig.Owner, "already approved")
+	for _, card := range copies {
+		if o.Becomes(card, "It ran.").Has("approve") {
+			t.Error("a copy kept its buttons")
+		}
+	}
+	o.wrote("a.txt")
+}
+
+func (o office) delete(message slacksim.Message) {
+	o.T.Helper()
+	response, err := http.PostForm(o.Slack.APIURL()+"chat.delete", url.Values{"token": {slacksim.BotToken}, "channel": {message.Channel}, "ts": {message.TS}})
+	o.Must(err)
+	o.Must(response.Body.Close())
+}
+
+func TestADeletedCardComesBackOnlyWhileItIsOpen(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	run, card := o.ask("a.txt")
+	o.delivered(card)
+	o.delete(card)
+	o.tapHome(rig.Owner, o.home(rig.Owner, "a.txt"), "more", slacksim.Choose("More time"))
+	again := o.Await("a new copy", func(m slacksim.Message) bool { return m.Has("approve") && m.TS != card.TS })
+
+	o.delete(again)
+	o.tapHome(rig.Owner, o.home(rig.Owner, "a.txt"), "approve")
+	o.Ended(run)
+	o.Showing("has finished")
+	if o.idle(); len(o.Slack.Messages()) != 1 {
+		t.Errorf("want only the closing message, got %d", len(o.Slack.Messages()))
+	}
+	o.wrote("a.txt")
+}
+
+func TestACardGoesToItsOwnersWhenTheChannelRefusesIt(t *testing.T) {
+	t.Parallel()
+	for _, code := range []string{"not_in_channel", "channel_not_found", "is_archived", "restricted_action_read_only_channel"} {
+		t.Run(code, func(t *testing.T) {
+			o := open(t, rig.Options{}, "")
+			o.Slack.SetChannelError(rig.Channel, code)
+			run, _ := o.ask("a.txt")
+			if alert := o.Showing(code); alert.Channel != slacksim.ChannelID(rig.Admin) || !strings.Contains(alert.Shown(), rig.Channel) {
+				t.Errorf("the alert in %s says %q", alert.Channel, alert.Shown())
+			}
+			copies := o.posted("a.txt")
+			if len(copies) != 2 || copies[0].Channel != slacksim.ChannelID(rig.Owner) || copies[1].Channel != slacksim.ChannelID(rig.Second) {
+				t.Fatalf("want a copy for each owner, got %d", len(copies))
+			}
+			o.Tap(copies[0], "approve")
+			o.Becomes(copies[1], "It ran.")
+			o.Ended(run)
+			o.Showing("has finished")
+			if o.idle(); len(o.posted(code)) != 1 {
+				t.Errorf("the admin was told %d times", len(o.posted(code)))
+			}
+		})
+	}
+}
+
+func TestAnOutageLongerThanAJobsRetriesLosesNoCard(t *testing.T) {
+	o := open(t, rig.Options{}, "ask_timeout: 24h")
+	o.Slack.Fail("chat.postMessage", slacksim.Fault{Status: 503, Times: 10})
+	o.Slack.Fail("chat.postMessage", slacksim.Fault{Error: "service_unavailable", Times: 10})
+	run := o.askUnseen("a.txt")
+	o.hurry(2*time.Second, "the card", func() bool { return len(o.posted("a.txt")) > 0 })
+	o.Tap(o.Card("a.txt"), "approve")
+	o.Ended(run)
+	o.wrote("a.txt")
+	lacks(t, o.Log(), "set aside")
+}

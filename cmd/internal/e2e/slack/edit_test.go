@@ -1,0 +1,112 @@
+package slack_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/assent-bot/assent/cmd/internal/rig"
+	"github.com/assent-bot/assent/internal/slacksim"
+)
+
+func TestAnEditRunsAsTypedAndTheModelIsTold(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	run, card := o.ask("a.txt")
+	const typed = "R&D <final>\n“quoted”"
+	if mistakes := o.submit(o.choose(card, "Edit"), map[string]string{"path": "b.txt", "content": typed}); len(mistakes) > 0 {
+		t.Fatal(mistakes)
+	}
+	has(t, o.Finish(run)[0], "edited", "b.txt")
+	o.wrote("b.txt")
+	if got := o.file("b.txt"); got != typed {
+		t.Errorf("the file holds %q", got)
+	}
+	answered := o.Becomes(card, "It ran.").Shown()
+	has(t, answered, "Edited and approved by <@"+rig.Owner+">", "b.txt")
+	lacks(t, answered, "a.txt")
+}
+
+func TestAnEditIsJudgedAfreshAndItsMistakesShowBesideTheField(t *testing.T) {
+	o := open(t, rig.Options{}, "rules:\n  - {tool: office.refund, when: {amount: {min: 500}}, action: block, reason: too much}")
+	run := o.Start(rig.Step{rig.Call("refund", `{"order":9007199254740993,"amount":20}`)})
+	form := o.choose(o.Card("9007199254740993"), "Edit")
+	for typed, want := range map[string]string{"1,200": "plain number", "ten": "plain number", "900": "too much"} {
+		if mistakes := o.submit(form, map[string]string{"amount": typed}); len(mistakes) != 1 || !strings.Contains(mistakes["amount"], want) {
+			t.Errorf("%q gave %q, want %q beside amount", typed, mistakes, want)
+		}
+	}
+	if o.undecided(run); len(o.Calls("refund")) > 0 {
+		t.Fatal("a refused edit reached the tool")
+	}
+	o.submit(form, map[string]string{"amount": " 12.50 "})
+	o.Ended(run)
+	if calls := o.Calls("refund"); len(calls) != 1 || string(calls[0].Args) != `{"order":9007199254740993,"amount":12.50}` {
+		t.Errorf("the tool got orders %q and amounts %q", o.Ran("refund", "order"), o.Ran("refund", "amount"))
+	}
+}
+
+func TestSecretsAndListsAreNeverInAnInput(t *testing.T) {
+	o := open(t, rig.Options{}, "tools:\n  office.send: {secret: [api_key]}")
+	const key = "key-that-must-stay-hidden"
+	body := "the token is " + slacksim.BotToken
+	run := o.Start(rig.Step{rig.Call("send", fmt.Sprintf(`{"to":["ana@partner.example"],"subject":"Hi","body":%q,"api_key":%q}`, body, key))})
+	card := o.Card("ana@partner.example")
+	form := o.choose(card, "Edit")
+	if len(form.Inputs) != 1 || form.Inputs[0].Label != "subject" {
+		t.Errorf("the inputs are %+v, want only subject", form.Inputs)
+	}
+	lacks(t, string(card.Blocks)+string(form.Blocks)+string(o.choose(card, "Details").Blocks), key, slacksim.BotToken)
+	o.submit(form, map[string]string{"subject": "Hello"})
+	o.Ended(run)
+	if got := slices.Concat(o.Ran("send", "subject"), o.Ran("send", "body"), o.Ran("send", "api_key")); !slices.Equal(got, []string{"Hello", body, key}) {
+		t.Errorf("the tool got %q", got)
+	}
+	lacks(t, string(o.Becomes(card, "It ran.").Blocks), key, slacksim.BotToken)
+}
+
+func TestAnEditThatComesTooLateOrFromAFormerOwnerRunsNothing(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	run, card := o.ask("a.txt")
+	form := o.choose(card, "Edit")
+	o.Agent("owners: [" + rig.Second + "]")
+	o.submit(form, map[string]string{"path": "b.txt"})
+	o.modal(rig.Owner, "Only the owners of bea")
+	o.undecided(run)
+
+	o.Agent("")
+	form = o.choose(card, "Edit")
+	o.Must(o.Slack.As(rig.Second).Decline(o.Ctx, card, "no"))
+	o.submit(form, map[string]string{"path": "b.txt"})
+	o.modal(rig.Owner, "already declined by <@"+rig.Second+">")
+	o.Ended(run)
+	o.wrote()
+}
+
+func TestALongValueIsReadPageByPageAndOnlyByOwners(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	o.Start(rig.Step{rig.Mail("ana@partner.example", strings.Repeat("line of text\n", 3000)+"THE END")})
+	card := o.Card("in Details")
+	lacks(t, card.Shown(), "THE END")
+	o.Must(o.Slack.As(rig.Owner).TapView(o.Ctx, o.choose(card, "Details"), "next_page"))
+	o.Must(o.Slack.As(rig.Owner).TapView(o.Ctx, o.modal(rig.Owner, "THE END"), "previous_page"))
+	o.modal(rig.Owner, "Page 1 of 2")
+
+	o.Must(o.Slack.As(rig.Stranger).Tap(o.Ctx, card, "more", slacksim.Choose("Details")))
+	o.told(rig.Stranger, "Only the owners")
+	if _, opened := o.Slack.Modal(rig.Stranger); opened {
+		t.Error("a stranger was shown the details")
+	}
+}
+
+func TestApprovingABatchWithNothingTickedDecidesNothing(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	run := o.Start(writes(12))
+	card := o.Card("file-11.txt")
+	o.Tap(card, "approve", slacksim.Untick(card.Values("tick")...))
+	o.told(rig.Owner, "No call is ticked")
+	o.undecided(run)
+	o.Tap(card, "approve", slacksim.Untick(card.Values("tick")[1:11]...))
+	o.Ended(run)
+	o.wrote("file-00.txt", "file-11.txt")
+}
