@@ -43,7 +43,9 @@ func (d *demo) play(ctx context.Context, moveOn chan<- struct{}) error {
 		limited, cancel := context.WithTimeoutCause(ctx, beatLimit, fmt.Errorf("it had not happened after %s", view.Span(beatLimit)))
 		err := beat.play(limited)
 		cancel()
-		if err != nil {
+		if ctx.Err() != nil {
+			return fmt.Errorf("the story was interrupted at part %d", i+1)
+		} else if err != nil {
 			return fmt.Errorf("the story went wrong at part %d: %w", i+1, err)
 		}
 	}
@@ -135,7 +137,7 @@ func (p *player) nextRun(ctx context.Context) error {
 
 // halt waits until the current run asks or ends.
 func (p *player) halt(ctx context.Context) (moment, error) {
-	return p.until(ctx, func(m moment) bool { return m.runs >= p.runs && (len(m.asks) > 0 || m.idle()) })
+	return p.until(ctx, func(m moment) bool { return m.runs >= p.runs && m.halted() })
 }
 
 // asked checks that the run now asks about mail to exactly these addresses, and that each card is up before any is answered.
@@ -197,14 +199,10 @@ func (p *player) approveOnly(ctx context.Context, to string) error {
 	return p.finish(ctx)
 }
 
-// arrives waits for one more mail in the outbox, which must be to this address.
+// arrives checks that by the time the run halts, the outbox has gained one mail, to this address.
 func (p *player) arrives(ctx context.Context, to string) error {
 	p.sent = append(p.sent, to)
-	_, err := p.until(ctx, func(m moment) bool {
-		sent, err := p.mail.list(outbox)
-		return err != nil || len(sent) >= len(p.sent) || m.runs >= p.runs && m.idle()
-	})
-	if err != nil {
+	if _, err := p.halt(ctx); err != nil {
 		return err
 	}
 	return p.checkOutbox()

@@ -3,7 +3,7 @@ prompt: >
   Read the inbox, and send one short reply to each message that is not yet answered, all in one step.
   The subject of a reply is "Re: " and the message's own. Then archive what you have dealt with.
   Leave a message in the inbox if the ask for its reply expired.
-schedule: "0 8 * * 1-5"
+schedule: SCHEDULE
 owners: [U0OWNER]
 channel: C0APPROVALS
 max_steps: 12

@@ -47,7 +47,7 @@ type Options struct {
 	// Pause is the time to read a run's end before more mail comes.
 	Pause time.Duration
 
-	moreKeys string // for the agent's file
+	moreKeys string // lines for the agent's file, such as a test's short ask_timeout
 }
 
 // demo is the running installation.
@@ -71,8 +71,11 @@ func Run(ctx context.Context, options Options) error {
 	if err := d.setUp(ctx); err != nil {
 		return err
 	}
-	d.introduce()
+	return d.run(ctx)
+}
 
+func (d *demo) run(ctx context.Context) error {
+	d.introduce()
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
 	parts, serving := errgroup.WithContext(serving)
@@ -110,8 +113,13 @@ func (d *demo) setUp(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	d.file = strings.NewReplacer("MODEL", strconv.Quote(cmp.Or(d.Model, scriptModel)), "MAIL_URL", url).Replace(d.moreKeys + agentTemplate)
-	if err := d.site.WriteAgent(agentName, strings.Replace(d.file, calmSchedule, eagerSchedule, 1)); err != nil {
+	file := func(schedule string) string {
+		model := strconv.Quote(cmp.Or(d.Model, scriptModel))
+		return strings.NewReplacer("MODEL", model, "SCHEDULE", strconv.Quote(schedule), "MAIL_URL", url).Replace(d.moreKeys + agentTemplate)
+	}
+	// After the first slot, the next is too far off to interrupt the story.
+	d.file = file(fmt.Sprintf("0 %d * * *", time.Now().UTC().Add(12*time.Hour).Hour()))
+	if err := d.site.WriteAgent(agentName, file("@every 2s")); err != nil {
 		return err
 	}
 	d.app, err = d.site.Open(ctx, agentName, d.Log)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/assent-bot/assent/config"
@@ -16,24 +17,19 @@ import (
 // What the page's banner and the terminal say to try next.
 const (
 	hintStart    = "Bea's first cron slot fires in a moment."
-	hintDecline  = `Decline the invoice reply with the reason "` + suggestedReason + `". Approve the other for 24h.`
+	hintDecline  = `Decline the invoice reply, saying "` + suggestedReason + `". Approve the other for 24h.`
 	hintTheOther = "Answer the other card too. Bea goes on once it has both answers."
 	hintFollowed = "Bea read your reason and drafted again. Approve the new card."
 	hintMoreMail = "That run is over. More mail is on its way."
-	hintApprove  = "Approve again. After three approvals in a row, Assent proposes a rule."
-	hintGranted  = "The 24h approval let one reply through with no card. This address is new, so it asks. "
+	hintApprove  = "Approve this card. After three approvals in a row, Assent proposes a rule."
+	hintGranted  = "Your 24h approval let one reply through with no card. This address is new: approve it too."
 	hintExpired  = `Nobody answered, so that reply was not sent. Tap "Run again" on the expired card.`
 	hintStopped  = "You stopped that run. Type /assent run bea to start another."
 	hintPaused   = "Bea is paused. Resume it on the Home tab."
 	hintProposal = `Three approvals in a row, so Assent proposes a rule. Set "You are" to Admin, and accept it.`
 	hintAccepted = "The rule is in Bea's file; the terminal shows the diff. One more mail is on its way."
-	hintLearned  = "That run replied without asking. Any other address still asks. That is the demo: look at the Home tab, or press Ctrl-C in the terminal."
+	hintLearned  = "Bea now replies without asking, but only where the rule says. That is the demo: look at the Home tab, or press Ctrl-C in the terminal."
 	hintNoRule   = "No rule was accepted, so Bea goes on asking. That is the demo: look at the Home tab, or press Ctrl-C in the terminal."
-)
-
-const (
-	eagerSchedule = `schedule: "@every 2s"`
-	calmSchedule  = `schedule: "0 8 * * 1-5"`
 )
 
 // guide moves the story on at the person's pace: it delivers mail only once a run is over.
@@ -42,6 +38,7 @@ type guide struct {
 	out    io.Writer
 	moveOn <-chan struct{} // replaces the pause, if not nil
 	said   string
+	offer  string // the id of the latest proposal that was seen open
 }
 
 func (d *demo) guide(ctx context.Context, out io.Writer, moveOn <-chan struct{}) error {
@@ -67,7 +64,7 @@ func (g *guide) say(hint string) {
 
 func (g *guide) tour(ctx context.Context) error {
 	now, err := g.firstRun(ctx)
-	for i := 0; err == nil && len(now.proposals)+len(now.rules) == 0 && i < len(customers); i++ {
+	for i := 0; err == nil && len(now.proposals)+len(now.rules) == 0 && i < len(customers) && !g.dismissed(ctx); i++ {
 		post := []letter{customers[i]}
 		if i == 0 {
 			post = []letter{followUp, customers[i]}
@@ -89,6 +86,12 @@ func (g *guide) tour(ctx context.Context) error {
 	return g.showRule(ctx)
 }
 
+// dismissed reports whether the admin turned a proposal down while a run was still asking.
+func (g *guide) dismissed(ctx context.Context) bool {
+	proposal, err := store.Read(ctx, g.app.Store, store.Proposal(g.offer).Peek)
+	return err == nil && proposal != nil && proposal.State == record.Dismissed
+}
+
 // firstRun lets the first slot fire, and then slows the schedule, so that the page stays still while it is read.
 func (g *guide) firstRun(ctx context.Context) (moment, error) {
 	g.say(hintStart)
@@ -105,8 +108,10 @@ func (g *guide) firstRun(ctx context.Context) (moment, error) {
 			return hintDecline
 		case m.asks[0].Of > 1:
 			return hintTheOther
+		case m.declined:
+			return hintFollowed
 		}
-		return hintFollowed
+		return hintApprove
 	})
 }
 
@@ -123,7 +128,7 @@ func (g *guide) nextRun(ctx context.Context, post ...letter) (moment, error) {
 	}
 	return g.attend(ctx, func(m moment) string {
 		if len(post) > 1 && m.granted {
-			return hintGranted + hintApprove
+			return hintGranted
 		}
 		return hintApprove
 	})
@@ -156,6 +161,9 @@ func (g *guide) begin(ctx context.Context) error {
 // attend gives hints until a run has finished with every ask answered. After silence or a stop, the next move is the person's.
 func (g *guide) attend(ctx context.Context, whileAsking func(moment) string) (moment, error) {
 	now, err := g.until(ctx, func(m moment) bool {
+		if len(m.proposals) > 0 {
+			g.offer, _, _ = strings.Cut(m.proposals[0].ID, ".")
+		}
 		switch {
 		case len(m.asks) > 0:
 			g.say(whileAsking(m))

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -21,11 +22,16 @@ type moment struct {
 	run       view.Run // the latest
 	asks      []view.Card
 	expired   bool // an ask of the latest run
+	declined  bool // likewise
 	granted   bool // a grant let one of its calls through
+	sending   bool // one of its calls is on its way to the tool
 	settled   bool // no work on proposals is queued
 	proposals []view.Proposal
 	rules     []view.Rule
 }
+
+// halted reports whether the latest run does nothing more until a person acts.
+func (m moment) halted() bool { return m.idle() || len(m.asks) > 0 && !m.sending }
 
 func (m moment) idle() bool { return m.runs > 0 && m.run.State != record.RunLive }
 
@@ -33,20 +39,30 @@ func (m moment) idle() bool { return m.runs > 0 && m.run.State != record.RunLive
 func (m moment) ruleWritten() bool { return len(m.rules) == 0 || len(m.rules[0].FileLines) > 0 }
 
 func (d *demo) look(tx *store.Tx) moment {
-	// In this order a change between two reads can be seen twice, but is never missed.
+	// The reads are not one snapshot. Each cause is read before its effect, so that no change is missed.
 	m := moment{runs: store.Runs(agentName).Count(tx)}
 	if latest := view.Runs(tx, agentName, store.Span{NewestFirst: true, Limit: 1}); len(latest) > 0 {
 		m.run = latest[0]
 		m.asks = view.StepAsks(tx, d.app.Catalog, m.run.ID)
-		for _, event := range view.Log(tx, m.run.ID) {
-			m.expired = m.expired || m.idle() && event.State == record.Expired
-			m.granted = m.granted || event.Permit == record.ByGrant
-		}
+		m.readLedger(view.Log(tx, m.run.ID))
 	}
 	m.settled = tx.Backlog(record.Chores) == 0
 	m.proposals = view.Proposals(tx, 1)
 	m.rules = d.app.Gate.Rules(tx, agentName)
 	return m
+}
+
+func (m *moment) readLedger(events []view.Event) {
+	states := map[string]record.State{}
+	for _, event := range events {
+		states[event.Call] = cmp.Or(event.State, states[event.Call])
+		m.granted = m.granted || event.Permit == record.ByGrant
+	}
+	for _, state := range states {
+		m.expired = m.expired || m.idle() && state == record.Expired
+		m.declined = m.declined || state == record.Declined
+		m.sending = m.sending || state == record.Ready || state == record.Started
+	}
 }
 
 // until waits for a moment that is reached. A run that fails ends the wait.

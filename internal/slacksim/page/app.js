@@ -12,8 +12,7 @@ const tabs = ["messages", "home"];
 function show(state) {
   session.user = state.user;
   for (const [id, name] of Object.entries(state.names)) names.set(id, name);
-  byId("banner").textContent = state.banner;
-  byId("banner").hidden = !state.banner;
+  showBanner(state.banner);
   setStatus(state.connected ? "" : "The app is not connected");
 
   const users = [...new Set([...state.users, state.user])];
@@ -22,6 +21,15 @@ function show(state) {
   showMessages(state.messages);
   showHome(state.home);
   showModal(state.modal);
+}
+
+// The first line is a standing label. The rest says what to try next, and is repeated over a form, which hides the banner.
+function showBanner(text) {
+  const [label, ...rest] = text.split("\n");
+  const hint = rest.join(" ");
+  byId("banner").hidden = !text;
+  redraw(byId("banner"), text, () => [el("span", {}, label), hint && el("strong", {}, hint)]);
+  redraw(byId("modal-hint"), hint, () => hint);
 }
 
 function setStatus(text) {

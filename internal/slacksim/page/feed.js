@@ -4,15 +4,24 @@ import { surfaceAt } from "./server.js";
 import { clock, mrkdwn, names } from "./text.js";
 
 const feed = byId("feed");
+const header = document.querySelector("header");
 const page = document.documentElement;
 
-export function scrollToLatest() {
+// Goes to the end, but not past the top of a message that still waits for an answer.
+export function scrollToLatest(among = feed.children) {
   page.scrollTop = page.scrollHeight;
+  const waiting = [...among].find((article) => article.querySelector("button.primary"));
+  const covered = waiting ? header.offsetHeight - waiting.getBoundingClientRect().top : 0;
+  if (covered > 0) page.scrollTop -= covered;
 }
+
+// Whatever gets the focus must not end up under the header, which grows with the banner.
+new ResizeObserver(() => { page.style.scrollPaddingTop = `${header.offsetHeight + 8}px`; }).observe(header);
 
 // Only what changed is touched, so the focus and any selection stay where they are.
 export function showMessages(messages) {
-  const atEnd = page.scrollHeight - page.scrollTop - page.clientHeight < 40;
+  const following = (feed.lastElementChild?.getBoundingClientRect().top ?? 0) < page.clientHeight;
+  const passed = new Set([...feed.children].filter((article) => article.getBoundingClientRect().bottom < header.offsetHeight));
   const stale = new Set(feed.children);
   const threadOf = (message) => message.thread_ts ?? message.ts;
   let previous;
@@ -34,7 +43,7 @@ export function showMessages(messages) {
   }
   stale.forEach((article) => article.remove());
   byId("no-messages").hidden = messages.length > 0;
-  if (added && atEnd && !byId("messages").hidden) scrollToLatest();
+  if (added && following && !byId("messages").hidden) scrollToLatest([...feed.children].filter((article) => !passed.has(article)));
 }
 
 function drawMessage(message) {
