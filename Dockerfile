@@ -17,6 +17,7 @@ COPY --from=build /out/assent /usr/local/bin/assent
 USER 1000:1000
 # Mount the folder that holds assent.yaml here.
 WORKDIR /config
+# With data_dir outside the mount, a missing redis.url is reported as that even where /config is read-only.
 ENV ASSENT_HTTP_LISTEN=0.0.0.0:8642 ASSENT_DATA_DIR=/tmp/assent
 EXPOSE 8642
 HEALTHCHECK --interval=30s --timeout=5s --start-period=20s \

@@ -54,7 +54,7 @@ func TestInstalledFromACloneTheBinaryRunsTheDemo(t *testing.T) {
 	}
 	clone, bin, elsewhere := t.TempDir(), t.TempDir(), t.TempDir()
 	output(t, elsewhere, nil, git, "clone", "--quiet", "--depth", "1", "file://"+source, clone)
-	output(t, clone, []string{"GOBIN=" + bin, "GOPROXY=off"}, "go", "install", "./cmd/assent")
+	output(t, clone, []string{"GOBIN=" + bin, "GOPROXY=off"}, "go", "install", "-buildvcs=true", "./cmd/assent")
 	must(t, os.RemoveAll(clone))
 
 	assent := filepath.Join(bin, "assent")
