@@ -28,7 +28,7 @@ func words(ways string) wording {
 func (w wording) in(text string) bool { return w.pattern.MatchString(text) }
 
 var (
-	namesAnAction = words(`leav|left|keep|kept|as.is|unchanged|skip|wait|ask|delet|remov|mov|cop(y|ie)|renam|nam(e|ing)|call|us(e|ing)\b|add|includ|omit|drop|` +
+	namesAnAction = words(`leav|left|keep|kept|as.is|unchanged|skip|wait|ask|delet|remov|mov|cop(y|ie)|renam|nam(e|ing)|call|us(e|ing)\b|add|inclu|omit|drop|` +
 		`prefix|guess|archiv|fil(ing|e it)|do(ing)? nothing|invoice|scan|[\w-]+\.(txt|pdf)`)
 	namesContents = words(`content|checksum|hash|byte.(for|by|level)|compar|identical|open|read|diff|inside|text|true (duplicate|cop)`)
 	namesADiff    = words(`differ|not (the same|identical|a duplicate|a copy)|final|draft|90`)
