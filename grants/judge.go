@@ -143,7 +143,7 @@ func (s *step) decide(c *candidate) {
 			}
 		}
 	case config.Ask:
-		if learned, id := s.agent.learned(s.learning, c.Verdict.Rule, c.tool, c.args); learned != nil {
+		if learned, id := s.learned(s.learning, c.Verdict.Rule, c.tool, c.args); learned != nil {
 			c.rule = learned
 			permit(c.Call, record.ByLearned, id, startBy)
 		} else if grant := liveGrant(s.tx, c.Call); grant != nil {

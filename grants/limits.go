@@ -24,7 +24,7 @@ func (s *step) applyRunLimits(calls []*candidate) {
 		tally.Objects += c.Effect.Objects
 		if s.watchStops(c, seen, tally); seen.Tripped != "" {
 			c.escalate(pastStop(seen.Tripped))
-			c.PastStop = true
+			c.PastStop = seen.OnErrors
 		}
 
 		same := [2]string{c.Tool, c.Digest}
@@ -51,6 +51,7 @@ func (s *step) watchStops(c *candidate, seen *record.ToolMemory, tally *rule.Tal
 	for _, stop := range seen.Stops {
 		if seen.Tripped == "" {
 			seen.Tripped = s.masker.Text(rule.Tripped(stop, *tally, c.args))
+			seen.OnErrors = seen.Tripped != "" && watchesErrors(stop)
 		}
 	}
 }
@@ -87,7 +88,7 @@ func stopOnErrors(tx *store.Tx, a *agent, memory *record.Memory, call *record.Ca
 			asks = append(asks, ask{Call: other})
 		}
 	}
-	seen.Tripped = tripped
+	seen.Tripped, seen.OnErrors = tripped, true
 	raise(tx, a, memory, asks, false)
 	store.Memory(call.Run()).Put(tx, memory)
 	return true

@@ -30,7 +30,7 @@ type Call struct {
 	Scope     *Scope   `json:"scope,omitempty"`
 	Grantable bool     `json:"grantable,omitempty"`
 	Escalated string   `json:"escalated,omitempty"` // why it asks although something would let it through
-	PastStop  bool     `json:"past_stop,omitempty"` // its card said that a stop condition had tripped
+	PastStop  bool     `json:"past_stop,omitempty"` // its card said that the stop condition on errors had tripped
 	Remarks   []string `json:"remarks,omitempty"`   // a near miss, an earlier decline
 	Preview   *Preview `json:"preview,omitempty"`
 

@@ -84,6 +84,8 @@ type ToolMemory struct {
 	Passed  map[string]int `json:"passed,omitempty"` // objects let through unasked, by the ceiling that counts them
 	Stops   []Stop         `json:"stops,omitempty"`
 	Tripped string         `json:"tripped,omitempty"`
+	// OnErrors says that Tripped is about errors, the one condition that can also trip after a yes.
+	OnErrors bool `json:"on_errors,omitempty"`
 
 	Declined    map[string]Decision `json:"declined,omitempty"`
 	LastDecline *Decision           `json:"last_decline,omitempty"`
