@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/assent-bot/assent/internal/record"
@@ -73,6 +74,7 @@ func CallOf(call *record.Call, card *record.Card, now time.Time) Call {
 func argsOf(call *record.Call) json.RawMessage { return json.RawMessage(cmp.Or(call.Shown(), "{}")) }
 
 // fieldsOf lists the arguments in the model's order, the pinned ones first.
+// A card has room for only so many, so those that say who is reached lead.
 func fieldsOf(call *record.Call) []Field {
 	fields := splitFields(call.Shown())
 	whole := fields
@@ -86,12 +88,17 @@ func fieldsOf(call *record.Call) []Field {
 		field.Editable = field.Editable && i < len(whole) && whole[i].Value == field.Value &&
 			Visible(field.Value) == field.Value && Length(field.Value) <= longestEditable
 	}
-	slices.SortStableFunc(fields, func(a, b Field) int { return rank(a) - rank(b) })
+	reached := slices.Concat(call.Effect.People, call.Effect.Places)
+	slices.SortStableFunc(fields, func(a, b Field) int { return rank(a, reached) - rank(b, reached) })
 	return fields
 }
 
-func rank(field Field) int {
-	if field.Pinned {
+func rank(field Field, reached []string) int {
+	if !field.Pinned {
+		return 2
+	}
+	value := strings.ToLower(field.Value)
+	if slices.ContainsFunc(reached, func(name string) bool { return strings.Contains(value, strings.ToLower(name)) }) {
 		return 0
 	}
 	return 1
@@ -151,7 +158,7 @@ func endingOf(call *record.Call, card *record.Card) Ending {
 	case record.Done:
 		ending.Rest = "It ran."
 	case record.Failed:
-		ending.Rest = "It was sent and FAILED: " + call.Excerpt
+		ending.Rest = "It FAILED: " + call.Excerpt
 	case record.Unknown:
 		ending.Rest = "It was sent, but the OUTCOME IS UNKNOWN, so check by hand. It will not be sent again. " + Sentence(call.Why)
 	case record.Expired:

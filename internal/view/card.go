@@ -105,19 +105,23 @@ func (c *Card) Headline() string {
 	case c.Hold:
 		verb = " is about to "
 	}
-	action := c.Calls[0].Effect.Title
-	if c.Batch() {
-		action = fmt.Sprintf("%s, and %s like it", action, Count(len(c.Calls)-1, "more call"))
+	calls := c.atStake()
+	action := calls[0].Effect.Title
+	if len(calls) > 1 {
+		action = fmt.Sprintf("%s, and %s like it", action, Count(len(calls)-1, "more call"))
 	}
 	return Capital(c.Agent) + verb + OneLine(action)
 }
 
-// Stakes says what is at stake in the calls that are still open, or in all once none is.
-func (c *Card) Stakes() string {
-	if c.Open {
-		return OneLine(Stakes(c.Waiting()))
+// Stakes says what the card's calls would do.
+func (c *Card) Stakes() string { return OneLine(Stakes(c.atStake())) }
+
+// atStake returns the calls that are still open, or all once none is.
+func (c *Card) atStake() []Call {
+	if waiting := c.Waiting(); len(waiting) > 0 {
+		return waiting
 	}
-	return OneLine(Stakes(c.Calls))
+	return c.Calls
 }
 
 // Notes lists why the card asks, and what else its reader should know, each once.

@@ -202,7 +202,7 @@ func Account(review *record.Review) []Field {
 		if stop.Signal == record.SignalArgument {
 			stops = append(stops, stop.Name+" leaves "+stop.Glob)
 		} else {
-			stops = append(stops, fmt.Sprintf("more than %d %s", stop.Over, stop.Signal))
+			stops = append(stops, "more than "+Count(stop.Over, strings.TrimSuffix(string(stop.Signal), "s")))
 		}
 	}
 	return slices.DeleteFunc([]Field{
