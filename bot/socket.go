@@ -37,7 +37,7 @@ func (b *Bot) listen(ctx context.Context) error {
 	for first := true; ; first = false {
 		connected, err := b.session(ctx, socketmode.New(b.client(paced), socketmode.OptionDialer(dialer)))
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // stopping is what ended the session
 		}
 		if first && !connected && classify(err) == badCredentials {
 			return fmt.Errorf("the app token was refused by Slack: %w; make a SLACK_APP_TOKEN with connections:write under the app's Basic Information", err)

@@ -100,7 +100,7 @@ func batchEndings(card *view.Card) []slack.Block {
 	for _, call := range card.Calls {
 		end := view.Ending{Verb: call.Ending.Verb, By: call.Ending.By, Reason: call.Ending.Reason, Rest: call.Ending.Rest}
 		if call.State == record.Failed {
-			end.Rest = "It was sent and FAILED; the error is in Details."
+			end.Rest = "It FAILED; the error is in Details."
 		}
 		if alike[end] == nil {
 			order = append(order, end)

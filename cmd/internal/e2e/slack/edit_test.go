@@ -71,14 +71,14 @@ func TestAnEditThatComesTooLateOrFromAFormerOwnerRunsNothing(t *testing.T) {
 	form := o.choose(card, "Edit")
 	o.Agent("owners: [" + rig.Second + "]")
 	o.submit(form, map[string]string{"path": "b.txt"})
-	o.modal(rig.Owner, "Only the owners of bea")
+	o.modal("Only the owners of bea")
 	o.undecided(run)
 
 	o.Agent("")
 	form = o.choose(card, "Edit")
 	o.Must(o.Slack.As(rig.Second).Decline(o.Ctx, card, "no"))
 	o.submit(form, map[string]string{"path": "b.txt"})
-	o.modal(rig.Owner, "already declined by <@"+rig.Second+">")
+	o.modal("already declined by <@" + rig.Second + ">")
 	o.Ended(run)
 	o.wrote()
 }
@@ -89,8 +89,8 @@ func TestALongValueIsReadPageByPageAndOnlyByOwners(t *testing.T) {
 	card := o.Card("in Details")
 	lacks(t, card.Shown(), "THE END")
 	o.Must(o.Slack.As(rig.Owner).TapView(o.Ctx, o.choose(card, "Details"), "next_page"))
-	o.Must(o.Slack.As(rig.Owner).TapView(o.Ctx, o.modal(rig.Owner, "THE END"), "previous_page"))
-	o.modal(rig.Owner, "Page 1 of 2")
+	o.Must(o.Slack.As(rig.Owner).TapView(o.Ctx, o.modal("THE END"), "previous_page"))
+	o.modal("Page 1 of 2")
 
 	o.Must(o.Slack.As(rig.Stranger).Tap(o.Ctx, card, "more", slacksim.Choose("Details")))
 	o.told(rig.Stranger, "Only the owners")

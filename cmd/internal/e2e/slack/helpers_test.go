@@ -135,12 +135,12 @@ func (o office) homeBecomes(user, showing string) slacksim.View {
 	return home
 }
 
-func (o office) modal(user, showing string) slacksim.View {
+func (o office) modal(showing string) slacksim.View {
 	o.T.Helper()
 	var last string
-	modal, err := o.Slack.AwaitView(o.Ctx, user, func(v slacksim.View) bool { last = v.Shown(); return strings.Contains(last, showing) })
+	modal, err := o.Slack.AwaitView(o.Ctx, rig.Owner, func(v slacksim.View) bool { last = v.Shown(); return strings.Contains(last, showing) })
 	if err != nil {
-		o.T.Fatalf("no modal showed %q to %s:\n%s", showing, user, last)
+		o.T.Fatalf("no modal showed %q:\n%s", showing, last)
 	}
 	return modal
 }

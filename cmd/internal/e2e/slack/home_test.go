@@ -16,8 +16,8 @@ func (o office) tapHome(user string, home slacksim.View, action string, options 
 	o.Must(o.Slack.As(user).TapView(o.Ctx, home, action, options...))
 }
 
-func (o office) runs(agent string) []string {
-	return rig.Read(o.Rig, func(tx *store.Tx) []string { return store.Runs(agent).All(tx, store.Span{}) })
+func (o office) runs() []string {
+	return rig.Read(o.Rig, func(tx *store.Tx) []string { return store.Runs("bea").All(tx, store.Span{}) })
 }
 
 func TestEachPersonSeesOnlyTheirOwnInHomeAndInLists(t *testing.T) {
@@ -55,9 +55,9 @@ func TestAsksAreAnsweredFromHome(t *testing.T) {
 	o := open(t, rig.Options{}, "")
 	run, card := o.ask("a.txt")
 	o.tapHome(rig.Owner, o.home(rig.Owner, "a.txt"), "more", slacksim.Choose("Details"))
-	o.Must(o.Slack.As(rig.Owner).Dismiss(o.Ctx, o.modal(rig.Owner, "Why it asks")))
+	o.Must(o.Slack.As(rig.Owner).Dismiss(o.Ctx, o.modal("Why it asks")))
 	o.tapHome(rig.Owner, o.home(rig.Owner, "a.txt"), "decline")
-	_, err := o.Slack.As(rig.Owner).Submit(o.Ctx, o.modal(rig.Owner, "Reason"), slacksim.Form{Text: map[string]string{"Reason": "never in that folder"}, Tick: []string{"remember"}})
+	_, err := o.Slack.As(rig.Owner).Submit(o.Ctx, o.modal("Reason"), slacksim.Form{Text: map[string]string{"Reason": "never in that folder"}, Tick: []string{"remember"}})
 	o.Must(err)
 	has(t, o.Finish(run)[0], "never in that folder")
 	o.Becomes(card, "Declined by")
@@ -78,7 +78,7 @@ func TestAsksAreAnsweredFromHome(t *testing.T) {
 func TestHomeRunsPausesResumesAndRevokes(t *testing.T) {
 	o := open(t, rig.Options{}, `schedule: "0 8 1 1 *"`)
 	o.tapHome(rig.Owner, o.home(rig.Owner, "Next run: 1 Jan 08:00"), "run_now", slacksim.Twice())
-	runs := o.runs("bea")
+	runs := o.runs()
 	if len(runs) != 1 || o.Ended(runs[0]).By != rig.Owner {
 		t.Fatalf("one tap, delivered twice, began the runs %q", runs)
 	}
@@ -139,13 +139,13 @@ func TestCommandsRunPauseResumeAndStop(t *testing.T) {
 	has(t, o.command(rig.Stranger, "resume bea"), "nothing was changed")
 	has(t, o.command(rig.Owner, "resume bea"), "Resumed bea")
 	has(t, o.command(rig.Owner, "stop bea"), "no live run")
-	if runs := o.runs("bea"); len(runs) != 0 {
+	if runs := o.runs(); len(runs) != 0 {
 		t.Fatalf("a paused agent began %q", runs)
 	}
 
 	input := o.Input(modelsim.Steps(rig.Step{write("a.txt")})) + " for R&D"
 	has(t, o.command(rig.Owner, "run bea "+strings.ReplaceAll(input, "&", "&amp;")), "Started bea")
-	card, run := o.Card("a.txt"), o.runs("bea")[0]
+	card, run := o.Card("a.txt"), o.runs()[0]
 	has(t, o.Heard(run).Opening, input)
 	has(t, o.command(rig.Owner, "pause bea"), "a live one goes on")
 	has(t, o.command(rig.Stranger, "stop "+run), "Only the owners")

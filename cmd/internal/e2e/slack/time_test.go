@@ -83,7 +83,7 @@ func TestRunAgainStartsOneNewRunThatAsksAfresh(t *testing.T) {
 	o.Tap(expired, "run_again", slacksim.Twice())
 	o.told(rig.Owner, "Started bea")
 
-	again := slices.DeleteFunc(o.runs("bea"), func(run string) bool { return run == first })
+	again := slices.DeleteFunc(o.runs(), func(run string) bool { return run == first })
 	if len(again) != 1 {
 		t.Fatalf("the new runs are %q", again)
 	}
