@@ -13,7 +13,28 @@ if applied and tonumber(applied) >= tonumber(ARGV[1]) then
   return reply('ok')
 end
 
+-- A key of the wrong type would stop the script halfway.
+local types = {
+  RPUSH = 'list', LTRIM = 'list', ledger = 'list', SADD = 'set', SREM = 'set', join = 'set', XADD = 'stream',
+  ZADD = 'zset', ZREM = 'zset', ZREMRANGEBYSCORE = 'zset', HSET = 'hash', HDEL = 'hash', HINCRBY = 'hash', mark = 'hash', unmark = 'hash',
+}
+local found = {}
+local function foreign(key, want)
+  found[key] = found[key] or redis.call('TYPE', key).ok
+  return found[key] ~= want and found[key] ~= 'none' and key
+end
+
 local i = 2
+while i <= #ARGV do
+  local word = ARGV[i + 1]
+  local key = types[word] and (foreign(ARGV[i + 2], types[word])
+    or word == 'ledger' and foreign(ARGV[i + 3], 'string')
+    or (word == 'join' or word == 'mark' or word == 'unmark') and foreign(ARGV[i + 4], 'stream'))
+  if key then return redis.error_reply('WRONGTYPE ' .. key .. ' is a ' .. found[key]) end
+  i = i + tonumber(ARGV[i]) + 1
+end
+
+i = 2
 while i <= #ARGV do
   local length, word, key = tonumber(ARGV[i]), ARGV[i + 1], ARGV[i + 2]
   local a, b, c = ARGV[i + 3], ARGV[i + 4], ARGV[i + 5]

@@ -134,6 +134,16 @@ func TestACommitWhoseReplyIsLostIsAppliedOnce(t *testing.T) {
 	})
 }
 
+func TestOpeningOutlastsALostReply(t *testing.T) {
+	onEach(t, func(f *fixture) {
+		proxy := redistest.NewProxy(f, f.server)
+		proxy.LoseReplies(func([]byte) bool { return proxy.Lost() < 2 })
+		if f.must(f.open(proxy.URL(), longTerm).Ping(f.ctx)); proxy.Lost() != 2 {
+			f.Errorf("%d replies were lost", proxy.Lost())
+		}
+	})
+}
+
 func TestTheLedgerNumbersEachRunsEventsWithoutGaps(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		const writers, each = 7, 30 // past one page
@@ -178,6 +188,24 @@ func TestANewerFormatIsNeitherReadNorRewritten(t *testing.T) {
 		}
 		if got := f.client.Get(f.ctx, f.prefix+string(counter)).Val(); got != newer || read(f, notes.Count) != 1 {
 			f.Errorf("the record became %q", got)
+		}
+	})
+}
+
+func TestAKeyOfTheWrongTypeStopsACommitBeforeItsFirstWrite(t *testing.T) {
+	onEach(t, func(f *fixture) {
+		for _, name := range []string{ledgerKey("run"), ledgerCountKey("run"), marks, queueKey(record.Redraws), timers} {
+			f.must(f.client.SAdd(f.ctx, f.prefix+name, "foreign").Err())
+			err := f.Update(f.ctx, doing(func(tx *Tx) {
+				notes.Append(tx, "first half")
+				tx.Redraw(record.CardSubject, "card")
+				tx.SetTimer(step("run"), tx.Now())
+				tx.Log(record.Event{Run: "run"})
+			}))
+			if written := read(f, notes.Count); err == nil || errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), name) || written != 0 {
+				f.Errorf("with a set at %q, got %v after %d writes", name, err, written)
+			}
+			f.must(f.client.Del(f.ctx, f.prefix+name).Err())
 		}
 	})
 }

@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -72,12 +74,21 @@ func Open(ctx context.Context, settings config.Redis, options Options) (*Store, 
 	}
 	s.clock.ahead = options.Ahead
 	s.slots.owner = s.self
-	if err := s.Ping(ctx); err != nil {
+	if err := s.greet(ctx); err != nil {
 		_ = client.Close()
 		return nil, fmt.Errorf("%w; check redis.url and that the server is running", err)
 	}
 	s.countReplicas(ctx)
 	return s, nil
+}
+
+// greet fails at once on a wrong address or password, but has patience with a server that is there and hangs up or is still loading.
+func (s *Store) greet(ctx context.Context) error {
+	err := s.readClock(ctx)
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || redis.IsLoadingError(err) {
+		return s.persist(ctx, func() error { return s.readClock(ctx) })
+	}
+	return s.fault(ctx, err)
 }
 
 func connect(settings config.Redis) (*redis.Client, error) {
@@ -116,13 +127,14 @@ func (s *Store) Self() string { return s.self }
 func (s *Store) Now() time.Time { return s.clock.now() }
 
 // Ping checks the connection and sets the clock.
-func (s *Store) Ping(ctx context.Context) error {
+func (s *Store) Ping(ctx context.Context) error { return s.fault(ctx, s.readClock(ctx)) }
+
+func (s *Store) readClock(ctx context.Context) error {
 	now, err := s.client.Time(ctx).Result()
-	if err != nil {
-		return s.fault(ctx, err)
+	if err == nil {
+		s.clock.set(now)
 	}
-	s.clock.set(now)
-	return nil
+	return err
 }
 
 // Writable fails unless Redis takes writes. One that is full, demoted or short of replicas still answers a Ping.
