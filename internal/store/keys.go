@@ -109,8 +109,12 @@ const (
 	Pauses        Counters              = "retry-after" // until when each Slack method is closed
 
 	heartbeats Index = "replicas"
-	timers           = "timers"
-	marks            = "marks"
+)
+
+// Keys that only scripts read.
+const (
+	timers = "timers"
+	marks  = "marks"
 )
 
 func seen(request string) Key[time.Time] { return Key[time.Time]("seen:" + request) }

@@ -75,21 +75,22 @@ func (w *worker) conclude(ctx context.Context, lease *Lease, err error) {
 
 func (w *worker) setAside(ctx context.Context, lease *Lease, why string) error {
 	job := lease.Job
-	report := func(tx *Tx) error {
-		SetAside.Append(tx, record.SetAside{Job: job, At: tx.now, Why: why})
-		SetAside.KeepLast(tx, keptSetAside)
-		tx.Alert("set aside "+string(job.Kind), w.Admins, fmt.Sprintf(
-			"A job (%s %s) kept failing and was set aside: %s. Other work goes on. Run `assent doctor` to see all such jobs.", job.Kind, job.ID, why))
-		return nil
+	finish := func(tidy bool) error {
+		return lease.Finish(ctx, func(tx *Tx) error {
+			if tidy {
+				w.GiveUp(tx, job, why)
+			}
+			SetAside.Append(tx, record.SetAside{Job: job, At: tx.now, Why: why})
+			SetAside.KeepLast(tx, keptSetAside)
+			tx.Alert("set aside "+string(job.Kind), w.Admins, fmt.Sprintf(
+				"A job (%s %s) kept failing and was set aside: %s. Other work goes on. Run `assent doctor` to see all such jobs.", job.Kind, job.ID, why))
+			return nil
+		})
 	}
 	if w.GiveUp != nil {
-		err := lease.Finish(ctx, func(tx *Tx) error {
-			w.GiveUp(tx, job, why)
-			return report(tx)
-		})
-		if err == nil || errors.Is(err, ErrUnavailable) {
+		if err := finish(true); err == nil || errors.Is(err, ErrUnavailable) {
 			return err
 		}
 	}
-	return lease.Finish(ctx, report) // what broke the job may break the tidying too
+	return finish(false) // what broke the job may break the tidying too
 }
