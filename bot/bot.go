@@ -61,7 +61,7 @@ func New(parts Parts) *Bot {
 	transport.MaxIdleConnsPerHost = postSlots + redrawSlots
 	b := &Bot{
 		store: parts.Store, gate: parts.Gate, runner: parts.Runner, settings: parts.Settings, catalog: parts.Catalog, log: parts.Log,
-		http: &http.Client{Transport: transport, Timeout: apiTimeout},
+		http: &http.Client{Transport: withoutEcho{transport}, Timeout: apiTimeout},
 		line: &line{now: parts.Store.Now, silence: cmp.Or(parts.Silence, 30*time.Second)},
 	}
 	b.api = b.client(b.http)

@@ -138,7 +138,7 @@ func (d *delivery) postTo(ctx context.Context, to string) error {
 func options(content cards.Message) []slack.MsgOption {
 	return []slack.MsgOption{
 		slack.MsgOptionText(content.Text, false), slack.MsgOptionBlocks(content.Blocks...), slack.MsgOptionParse(false),
-		slack.MsgOptionDisableMarkdown(), slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl(),
+		slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl(),
 	}
 }
 

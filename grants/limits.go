@@ -13,7 +13,7 @@ import (
 // applyRunLimits makes a call ask because of what its run has already done or promised.
 func (s *step) applyRunLimits(calls []*candidate) {
 	tallies := map[string]*rule.Tally{}
-	inStep := map[[2]string]bool{}
+	inStep := map[[2]string]string{}
 	for _, c := range calls {
 		seen := s.memory.Tool(c.Tool)
 		if tallies[c.Tool] == nil {
@@ -28,13 +28,13 @@ func (s *step) applyRunLimits(calls []*candidate) {
 		}
 
 		same := [2]string{c.Tool, c.Digest}
+		c.Twin, inStep[same] = inStep[same], c.ID
 		switch {
 		case slices.Contains(seen.Unknown, c.Digest):
 			c.escalate("The same call was sent earlier in this run and its outcome is unknown. It may already have happened.")
-		case irreversible(c.Call) && (inStep[same] || slices.Contains(seen.Done, c.Digest)):
+		case irreversible(c.Call) && (c.Twin != "" || slices.Contains(seen.Done, c.Digest)):
 			c.escalate("This repeats a call of the same run, and it cannot be undone.")
 		}
-		inStep[same] = true
 	}
 }
 

@@ -47,6 +47,8 @@ func (a *agent) objection(tx *store.Tx, call *record.Call, memory *record.Memory
 		return "the run was stopped"
 	case !tx.Before(call.Permit.StartBy):
 		return "its permission lapsed before it could start"
+	case call.Permit.Kind != record.ByOwner && twinInDoubt(tx, call):
+		return "the same call was sent just before it, and its outcome is unknown"
 	case tool.Fingerprint != call.Fingerprint:
 		return "the tool or its server has changed since the call was judged"
 	}
@@ -77,6 +79,14 @@ func (a *agent) objection(tx *store.Tx, call *record.Call, memory *record.Memory
 		return unless(call.Scope != nil && liveGrant(tx, call) != nil, "its grant has ended or was revoked")
 	}
 	return "its permission is of an unknown kind"
+}
+
+func twinInDoubt(tx *store.Tx, call *record.Call) bool {
+	if call.Twin == "" {
+		return false
+	}
+	twin := store.Call(call.Twin).OrNew(tx)
+	return twin.State == record.Unknown || twin.State == record.Cancelled && twinInDoubt(tx, twin)
 }
 
 func unless(holds bool, objection string) string {

@@ -18,6 +18,7 @@ type Call struct {
 	Args        string `json:"args"`             // the exact bytes that the tool receives
 	Masked      string `json:"masked,omitempty"` // Args without its secrets, where it has any
 	Digest      string `json:"digest,omitempty"` // equal for equal calls, however they are spelled
+	Twin        string `json:"twin,omitempty"`   // the last equal call before it in its step
 	Brief       string `json:"brief"`
 	Fingerprint string `json:"fingerprint,omitempty"`
 

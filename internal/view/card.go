@@ -108,7 +108,12 @@ func (c *Card) Headline() string {
 	calls := c.atStake()
 	action := calls[0].Effect.Title
 	if len(calls) > 1 {
-		action = fmt.Sprintf("%s, and %s like it", action, Count(len(calls)-1, "more call"))
+		// It is only the first: a later call may be the one that matters.
+		first, untitled := strings.CutPrefix(action, "use "+calls[0].Tool+" ")
+		if !untitled {
+			first = "to " + first
+		}
+		action = fmt.Sprintf("make %s of %s, the first %s", Count(len(calls), "call"), calls[0].Tool, first)
 	}
 	return Capital(c.Agent) + verb + OneLine(action)
 }

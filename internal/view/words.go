@@ -136,11 +136,8 @@ func Stakes(calls []Call) string {
 	people, places = slices.Compact(people), slices.Compact(places)
 
 	parts := []string{undoing[effect.Reversibility]}
-	switch {
-	case effect.ObjectsName != "" && objects > 1:
+	if objects > len(calls) {
 		parts = append(parts, fmt.Sprintf("Touches %s (%s).", Count(objects, "object"), effect.ObjectsName))
-	case len(calls) > 1:
-		parts = append(parts, "Touches "+Count(objects, "object")+".")
 	}
 	return strings.Join(append(parts, reaching(effect.Reach, people, places)), " ")
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/assent-bot/assent/config"
@@ -21,9 +22,8 @@ var actionWords = map[config.Action]string{
 func Describe(r config.Rule) string {
 	var with, without []string
 	for _, name := range slices.Sorted(maps.Keys(r.When)) {
-		c := r.When[name]
-		if text := describeCondition(name, c); text == "no "+name {
-			without = append(without, name)
+		if text := describeCondition(name, r.When[name]); text == "no "+strconv.Quote(name) {
+			without = append(without, strconv.Quote(name))
 		} else {
 			with = append(with, text)
 		}
@@ -56,6 +56,7 @@ func Describe(r config.Rule) string {
 
 // describeCondition completes "with …" or "it needs …".
 func describeCondition(name string, c config.Condition) string {
+	name = strconv.Quote(name) // many are ordinary words, such as "to"
 	var parts []string
 	if len(c.Eq) > 0 {
 		parts = append(parts, "set to "+spell(c.Eq))

@@ -26,11 +26,17 @@ func (p *Policy) Effect(tool record.Tool, masked Args, preview json.RawMessage) 
 	facts := p.Facts(tool)
 	pinned, _ := split(facts, masked.object())
 	var found audience
+	var reaching, others []member // whom a call reaches leads its title, so that filler cannot push it out
 	for _, m := range pinned {
-		found.search(m.name, m.value)
+		before := len(found.seen)
+		if found.search(m.name, m.value); len(found.seen) > before {
+			reaching = append(reaching, m)
+		} else {
+			others = append(others, m)
+		}
 	}
 	return record.Effect{
-		Title:         title(facts, pinned, sources{"args": masked.object(), "preview": output(preview)}),
+		Title:         title(facts, append(reaching, others...), sources{"args": masked.object(), "preview": output(preview)}),
 		Objects:       countObjects(tool, masked, facts.Objects),
 		ObjectsName:   facts.Objects,
 		Reversibility: string(facts.Reversibility),

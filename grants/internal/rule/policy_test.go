@@ -118,9 +118,9 @@ func TestExplainAndNearMiss(t *testing.T) {
 		`{tool: s.send, when: {to: x@b.example}, action: allow}`)
 	for _, tt := range []struct{ args, why, near string }{
 		{`{"to":"x@a.example","subject":"Hi","bcc":"y"}`, "it does not name bcc", "line 8 allows this subject and to, but not with bcc"},
-		{`{"to":"x@a.example"}`, `it needs subject set to "Hi", and the call leaves it out`, "line 8 allows this to, but not without subject"},
-		{`{"to":"x","subject":"Hi"}`, "it needs to at a.example, and the call's value cannot safely be read that way", "line 8 allows this subject, but not with this to"},
-		{`{"to":"x@b.example","subject":"Yo","bcc":"y"}`, `it needs subject set to "Hi"; it needs to at a.example; it does not name bcc`, ""},
+		{`{"to":"x@a.example"}`, `it needs "subject" set to "Hi", and the call leaves it out`, "line 8 allows this to, but not without subject"},
+		{`{"to":"x","subject":"Hi"}`, `it needs "to" at a.example, and the call's value cannot safely be read that way`, "line 8 allows this subject, but not with this to"},
+		{`{"to":"x@b.example","subject":"Yo","bcc":"y"}`, `it needs "subject" set to "Hi"; it needs "to" at a.example; it does not name bcc`, ""},
 	} {
 		args := argsFrom(t, tt.args)
 		misses := p.Explain(send, args)

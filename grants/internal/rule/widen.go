@@ -139,7 +139,7 @@ func oneDomain(name string, values []*value) (step, bool) {
 	if !ok || slices.Contains(publicDomains, domain) || publicBrands.MatchString(domain) {
 		return step{}, false
 	}
-	return step{condition: config.Condition{Domain: []string{domain}}, words: fmt.Sprintf("any address at %s as %s", domain, name)}, true
+	return step{condition: config.Condition{Domain: []string{domain}}, words: fmt.Sprintf("any address at %s as %q", domain, name)}, true
 }
 
 func oneFolder(name string, values []*value) (step, bool) {
@@ -155,7 +155,7 @@ func oneFolder(name string, values []*value) (step, bool) {
 		return step{}, false
 	}
 	first := path.Clean(values[0].text)
-	words := fmt.Sprintf("any %s file directly in %s/ as %s", path.Ext(first), path.Dir(first), name)
+	words := fmt.Sprintf("any %s file directly in %s/ as %q", path.Ext(first), path.Dir(first), name)
 	return step{condition: config.Condition{Glob: []string{glob}}, words: words}, true
 }
 
@@ -167,7 +167,7 @@ func anyID(name string, values []*value) (step, bool) {
 		}
 		return named && (v.kind == kindNumber || v.kind == kindString && !strings.ContainsAny(v.text, "@/ "))
 	})
-	return step{condition: config.Condition{Present: new(true)}, words: "any " + name, open: true}, opaque && !hasWord(name, audienceWords)
+	return step{condition: config.Condition{Present: new(true)}, words: fmt.Sprintf("any %q", name), open: true}, opaque && !hasWord(name, audienceWords)
 }
 
 func numberRange(name string, values []*value) (step, bool) {

@@ -188,3 +188,14 @@ func TestAfterAnUnknownOutcomeTheSameCallAsks(t *testing.T) {
 		t.Errorf("it was sent %d times", sent)
 	}
 }
+
+func TestAnUnknownOutcomeStopsTheSameCallLaterInItsStep(t *testing.T) {
+	o := serve(t, "rules:\n  - {tool: office.crash, action: allow}")
+	crash := rig.Call("crash", `{}`)
+	told := o.Finish(o.Start(rig.Step{crash, crash, crash}))
+	o.says(told[0], "OUTCOME UNKNOWN")
+	o.says(told[2], "NOT RUN", "its outcome is unknown")
+	if sent := len(o.Calls("crash")); sent != 1 {
+		t.Errorf("it was sent %d times", sent)
+	}
+}

@@ -82,7 +82,7 @@ func TestErrorsInTheMiddleOfAnApprovedBatchStopTheRest(t *testing.T) {
 	first := o.card(run)
 	o.answer(first, "approve")
 	second := o.card(run)
-	o.says(second.Shown(), "3 more calls", "2 errors, over the limit of 1")
+	o.says(second.Shown(), "make 4 calls", "2 errors, over the limit of 1")
 	o.Becomes(first, "Asked again on a new card")
 	o.Tap(first, "approve")
 	o.Showing("This was already approved")
