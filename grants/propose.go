@@ -48,6 +48,7 @@ func countDecline(tx *store.Tx, call *record.Call) {
 	declined := store.Declined(call.Agent, call.Tool)
 	declined.RemoveBefore(tx, tx.Now().Add(-history))
 	declined.Add(tx, call.Args, tx.Now())
+	declined.DropAfter(tx, history)
 
 	topic := loadTopic(tx, topicOf(call))
 	store.Approvals(topic.ID()).Delete(tx)

@@ -32,7 +32,7 @@ func (l List[T]) Delete(tx *Tx) { tx.write("DEL", tx.key(string(l))) }
 
 // Count is the number of values.
 func (l List[T]) Count(tx *Tx) int {
-	return int(fetch(tx, func() (int64, error) { return tx.store.client.LLen(tx.ctx, tx.key(string(l))).Result() }))
+	return int(fetch(tx, func(p redis.Pipeliner) reply[int64] { return p.LLen(tx.ctx, tx.key(string(l))).Result }))
 }
 
 // All returns the committed values, oldest first.
@@ -54,8 +54,8 @@ const pageSize = 200
 func (tx *Tx) list(name string) []string {
 	var all []string
 	for start := int64(0); ; start += pageSize {
-		page := fetch(tx, func() ([]string, error) {
-			return tx.store.client.LRange(tx.ctx, tx.key(name), start, start+pageSize-1).Result()
+		page := fetch(tx, func(p redis.Pipeliner) reply[[]string] {
+			return p.LRange(tx.ctx, tx.key(name), start, start+pageSize-1).Result
 		})
 		if all = append(all, page...); len(page) < pageSize {
 			return all
@@ -79,9 +79,14 @@ func (x Index) RemoveBefore(tx *Tx, at time.Time) {
 	tx.write("ZREMRANGEBYSCORE", tx.key(string(x)), "-inf", "("+millis(at))
 }
 
+// DropAfter has Redis delete the index once this long passes without another DropAfter.
+func (x Index) DropAfter(tx *Tx, idle time.Duration) {
+	tx.write("PEXPIRE", tx.key(string(x)), idle.Milliseconds())
+}
+
 // Count is the number of members.
 func (x Index) Count(tx *Tx) int {
-	return int(fetch(tx, func() (int64, error) { return tx.store.client.ZCard(tx.ctx, tx.key(string(x))).Result() }))
+	return int(fetch(tx, func(p redis.Pipeliner) reply[int64] { return p.ZCard(tx.ctx, tx.key(string(x))).Result }))
 }
 
 // Span picks members of an Index. A zero time leaves that end open, and a zero Limit takes all.
@@ -109,7 +114,7 @@ func (x Index) Pages(tx *Tx, span Span) iter.Seq[[]string] {
 			if span.Limit > 0 {
 				query.Count = int64(min(pageSize, span.Limit-seen))
 			}
-			page := fetch(tx, func() ([]redis.Z, error) { return tx.store.client.ZRangeArgsWithScores(tx.ctx, query).Result() })
+			page := fetch(tx, func(p redis.Pipeliner) reply[[]redis.Z] { return p.ZRangeArgsWithScores(tx.ctx, query).Result })
 			members := make([]string, len(page))
 			for i, found := range page {
 				members[i], _ = found.Member.(string)
@@ -165,12 +170,12 @@ func (s Set) Fewer(tx *Tx, n int) bool {
 
 // Count is the number of members.
 func (s Set) Count(tx *Tx) int {
-	return int(fetch(tx, func() (int64, error) { return tx.store.client.SCard(tx.ctx, tx.key(string(s))).Result() }))
+	return int(fetch(tx, func(p redis.Pipeliner) reply[int64] { return p.SCard(tx.ctx, tx.key(string(s))).Result }))
 }
 
 // Members lists the set.
 func (s Set) Members(tx *Tx) []string {
-	return fetch(tx, func() ([]string, error) { return tx.store.client.SMembers(tx.ctx, tx.key(string(s))).Result() })
+	return fetch(tx, func(p redis.Pipeliner) reply[[]string] { return p.SMembers(tx.ctx, tx.key(string(s))).Result })
 }
 
 // Counters maps names to whole numbers, which may stand for times.
@@ -181,7 +186,7 @@ func (c Counters) Add(tx *Tx, name string) { tx.write("HINCRBY", tx.key(string(c
 
 // Get returns a counter, or zero.
 func (c Counters) Get(tx *Tx, name string) int64 {
-	return fetch(tx, func() (int64, error) { return tx.store.client.HGet(tx.ctx, tx.key(string(c)), name).Int64() })
+	return fetch(tx, func(p redis.Pipeliner) reply[int64] { return p.HGet(tx.ctx, tx.key(string(c)), name).Int64 })
 }
 
 // SetTime stores a time under name.

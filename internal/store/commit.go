@@ -76,10 +76,15 @@ func (tx *Tx) applied() {
 	}
 }
 
-func (s *Store) send(ctx context.Context, keys []string, args []any, wait bool) (reply []string, confirmed bool, err error) {
+func (s *Store) send(ctx context.Context, keys []string, args []any, wait bool) (words []string, confirmed bool, err error) {
 	if !wait {
-		reply, err = commitScript.Run(ctx, s.client, keys, args...).StringSlice()
-		return reply, false, err
+		words, err = batched(ctx, s.batcher, func(p redis.Pipeliner) reply[[]string] {
+			return commitScript.EvalSha(ctx, p, keys, args...).StringSlice
+		})
+		if redis.HasErrorPrefix(err, "NOSCRIPT") {
+			words, err = commitScript.Eval(ctx, s.client, keys, args...).StringSlice()
+		}
+		return words, false, err
 	}
 	// WAIT speaks only for its own connection, which the pipeline makes the script's.
 	pipe := s.client.Pipeline()
@@ -88,9 +93,9 @@ func (s *Store) send(ctx context.Context, keys []string, args []any, wait bool) 
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, false, err
 	}
-	reply, err = script.StringSlice()
+	words, err = script.StringSlice()
 	count, _ := copies.Int()
-	return reply, count > 0, err
+	return words, count > 0, err
 }
 
 // persist repeats a request that is safe to repeat, so that a restart or a lost reply goes unnoticed.

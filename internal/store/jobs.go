@@ -101,15 +101,15 @@ func (s *Store) RunTimers(ctx context.Context) {
 
 // Backlog is the number of jobs that wait or run in a queue.
 func (tx *Tx) Backlog(queue record.Queue) int {
-	return int(fetch(tx, func() (int64, error) { return tx.store.client.XLen(tx.ctx, tx.key(queueKey(queue))).Result() }))
+	return int(fetch(tx, func(p redis.Pipeliner) reply[int64] { return p.XLen(tx.ctx, tx.key(queueKey(queue))).Result }))
 }
 
 // DropJobs discards a page of a queue's jobs from before a time, and reports whether there were any.
 // It is for queues that nobody works: messages, where no Slack is configured.
 func (tx *Tx) DropJobs(queue record.Queue, before time.Time) bool {
 	stream := tx.key(queueKey(queue))
-	entries := fetch(tx, func() ([]redis.XMessage, error) {
-		return tx.store.client.XRangeN(tx.ctx, stream, "-", millis(before), pageSize).Result()
+	entries := fetch(tx, func(p redis.Pipeliner) reply[[]redis.XMessage] {
+		return p.XRangeN(tx.ctx, stream, "-", millis(before), pageSize).Result
 	})
 	for _, entry := range entries {
 		if job, err := jobOf(entry); err == nil && job.Kind.Coalesces() {

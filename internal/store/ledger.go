@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/assent-bot/assent/internal/record"
 )
 
@@ -47,7 +49,7 @@ func (tx *Tx) Ledger(run string) []record.Event {
 
 // LedgerCount is how many events were ever written for a run.
 func (tx *Tx) LedgerCount(run string) int {
-	return fetch(tx, func() (int, error) { return tx.store.client.Get(tx.ctx, tx.key(ledgerCountKey(run))).Int() })
+	return fetch(tx, func(p redis.Pipeliner) reply[int] { return p.Get(tx.ctx, tx.key(ledgerCountKey(run))).Int })
 }
 
 // DeleteLedger removes a run's ledger whole.

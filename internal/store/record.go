@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/assent-bot/assent/internal/record"
 )
 
@@ -45,7 +47,7 @@ func (tx *Tx) Load(keys ...Named) {
 	if len(names) == 0 {
 		return
 	}
-	for i, found := range fetch(tx, func() ([]any, error) { return tx.store.client.MGet(tx.ctx, full...).Result() }) {
+	for i, found := range fetch(tx, func(p redis.Pipeliner) reply[[]any] { return p.MGet(tx.ctx, full...).Result }) {
 		if stored, ok := found.(string); ok {
 			e := tx.entries[names[i]]
 			e.header, e.body = splitHeader(stored)

@@ -18,7 +18,7 @@ func (s *Store) Heartbeat(ctx context.Context, describe func() *record.Replica, 
 	s.countReplicas(ctx)
 	return s.Update(ctx, func(tx *Tx) error {
 		key := Replica(s.self)
-		stored := fetch(tx, func() (int64, error) { return s.client.Exists(ctx, tx.key(string(key))).Result() })
+		stored := fetch(tx, func(p redis.Pipeliner) reply[int64] { return p.Exists(ctx, tx.key(string(key))).Result })
 		if changed || stored == 0 {
 			key.Get(tx)
 			key.PutFor(tx, describe(), time.Hour)

@@ -37,13 +37,14 @@ type Options struct {
 
 // Store is one process's connection to a namespace.
 type Store struct {
-	client *redis.Client
-	prefix string
-	self   string
-	log    *slog.Logger
-	term   time.Duration
-	clock  clock
-	slots  slots
+	client  *redis.Client
+	batcher *batcher
+	prefix  string
+	self    string
+	log     *slog.Logger
+	term    time.Duration
+	clock   clock
+	slots   slots
 
 	failsOver bool // through Sentinel
 
@@ -64,18 +65,19 @@ func Open(ctx context.Context, settings config.Redis, options Options) (*Store, 
 		return nil, err
 	}
 	s := &Store{
-		client: client,
-		prefix: "{" + settings.Namespace + "}:",
-		self:   record.NewID(),
-		log:    cmp.Or(options.Log, slog.Default()),
-		term:   cmp.Or(options.LeaseTerm, defaultTerm),
+		client:  client,
+		batcher: &batcher{client: client},
+		prefix:  "{" + settings.Namespace + "}:",
+		self:    record.NewID(),
+		log:     cmp.Or(options.Log, slog.Default()),
+		term:    cmp.Or(options.LeaseTerm, defaultTerm),
 
 		failsOver: settings.Sentinel.Master != "",
 	}
 	s.clock.ahead = options.Ahead
 	s.slots.owner = s.self
 	if err := s.greet(ctx); err != nil {
-		_ = client.Close()
+		_ = s.Close()
 		return nil, fmt.Errorf("%w; check redis.url and that the server is running", err)
 	}
 	s.countReplicas(ctx)

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/assent-bot/assent/internal/record"
 )
 
@@ -100,13 +102,13 @@ func (tx *Tx) fail(err error) {
 }
 
 // fetch runs a read, unless the transaction has already failed.
-func fetch[T any](tx *Tx, read func() (T, error)) T {
+func fetch[T any](tx *Tx, read func(redis.Pipeliner) reply[T]) T {
 	var found T
 	if tx.err != nil {
 		return found
 	}
 	err := tx.store.persist(tx.ctx, func() (err error) {
-		found, err = read()
+		found, err = batched(tx.ctx, tx.store.batcher, read)
 		return err
 	})
 	tx.fail(err)
