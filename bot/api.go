@@ -54,6 +54,17 @@ func classify(err error) fault {
 	return passing
 }
 
+var outages = []string{
+	"ratelimited", "rate_limited", "service_unavailable", "internal_error", "fatal_error", "request_timeout",
+	"team_added_to_org", "org_login_required", "external_channel_migrating", "update_failed",
+}
+
+// unheardOf reports whether Slack refused with a code that is not known here, and so may never pass.
+func unheardOf(err error) bool {
+	refusal, ok := errors.AsType[slack.SlackErrorResponse](err)
+	return ok && classify(err) == passing && !slices.Contains(outages, refusal.Err)
+}
+
 // pauseCheck bounds the look at Redis, so that people can still be told when it is down.
 const pauseCheck = 300 * time.Millisecond
 

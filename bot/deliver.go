@@ -16,10 +16,11 @@ import (
 )
 
 const (
-	burst        = 10
-	editInterval = 1300 * time.Millisecond // Slack allows about 50 a minute in a workspace
-	firstBackoff = 200 * time.Millisecond
-	maxBackoff   = 30 * time.Second
+	burst         = 10
+	editInterval  = 1300 * time.Millisecond // Slack allows about 50 a minute in a workspace
+	firstBackoff  = 200 * time.Millisecond
+	doubtfulTries = 3
+	maxBackoff    = 30 * time.Second
 )
 
 // delivery brings one message's copies up to date.
@@ -104,7 +105,7 @@ func (d *delivery) post(ctx context.Context, people []string, unknown []error) e
 	}
 	if d.channel != "" && !d.stored.Direct {
 		err := d.postTo(ctx, d.channel)
-		if classify(err) != badDestination {
+		if !d.closedTo(err) {
 			return err
 		}
 		d.stored.Direct = true
@@ -112,13 +113,18 @@ func (d *delivery) post(ctx context.Context, people []string, unknown []error) e
 			"Assent cannot post in the channel %s (%v), so its messages go to their owners directly. Invite the app to the channel, or change the agent's channel.", d.channel, err))
 	}
 	for _, person := range people {
-		if err := d.postTo(ctx, person); classify(err) == badDestination || classify(err) == notFound {
+		if err := d.postTo(ctx, person); d.closedTo(err) {
 			d.problems = append(d.problems, fmt.Sprintf("Assent cannot send a direct message to %s (%v). Check the id, and that the app's Messages tab is on.", person, err))
 		} else if err != nil {
 			return err
 		}
 	}
 	return outage
+}
+
+// closedTo reports whether an error means that posting there will not work.
+func (d *delivery) closedTo(err error) bool {
+	return classify(err) == badDestination || classify(err) == notFound || unheardOf(err) && d.attempt.Faults >= doubtfulTries
 }
 
 func (d *delivery) postTo(ctx context.Context, to string) error {

@@ -132,7 +132,7 @@ func (b *Bot) submitted(ctx context.Context, callback *slack.InteractionCallback
 	defer cancel()
 	actor := b.actor(ctx, callback.User.ID)
 
-	var note string
+	var aside record.Aside
 	err := b.store.Update(ctx, func(tx *store.Tx) (err error) {
 		if modal.CallbackID == cards.Edit {
 			var typed map[string]string
@@ -146,29 +146,32 @@ func (b *Bot) submitted(ctx context.Context, callback *slack.InteractionCallback
 		if answer.Remember && strings.TrimSpace(answer.Reason) == "" {
 			return errNothingToRemember
 		}
-		note, err = b.gate.Decide(tx, answer)
+		aside, err = b.gate.Decide(tx, answer)
 		return err
 	})
-	return b.formResponse(actor.ID, modal, note, err)
+	if record.IsRefusal(err, record.NotAllowed) && (ctx.Err() != nil || b.people.inDoubt()) {
+		err = errors.New("it is not known just now who the owners are") // no refusal, so what was typed stays
+	}
+	return b.formResponse(actor.ID, modal, aside, err)
 }
 
 var errNothingToRemember = errors.New("write what to remember, or untick that box")
 
 // formResponse closes the modal, or says why not. Mistakes and outages keep it open, with what was typed.
-func (b *Bot) formResponse(user string, modal slack.View, note string, err error) *slack.ViewSubmissionResponse {
+func (b *Bot) formResponse(user string, modal slack.View, aside record.Aside, err error) *slack.ViewSubmissionResponse {
 	_, refused := errors.AsType[*record.Refusal](err)
 	mistakes, mistaken := errors.AsType[record.FieldErrors](err)
 	beside := map[string]string{}
 	switch {
-	case err == nil && note == "":
+	case err == nil && aside.Text == "":
 		return nil
 	case err == nil:
-		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(cards.Text(note, ""))))
+		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(cards.Text(aside.Text, aside.By))))
 	case refused:
 		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(b.explain(user, err))))
 	case mistaken:
 		for name, mistake := range mistakes {
-			beside[cards.FieldBlock(name)] = record.Clip(view.Sentence(b.gate.MaskAll(mistake)), 200)
+			beside[cards.FieldBlock(name)] = record.ClipMiddle(view.Sentence(b.gate.MaskAll(mistake)), 200)
 		}
 	case errors.Is(err, errNothingToRemember):
 		beside[cards.ReasonBlock] = view.Sentence(err.Error())

@@ -121,9 +121,9 @@ func (t *tap) decide(tx *store.Tx) error {
 	if err != nil {
 		return cmp.Or(t.gate.CheckOpen(tx, t.value, t.actor), err)
 	}
-	t.note, err = t.gate.Decide(tx, record.Answer{ID: t.value, Actor: t.actor, Choice: record.Choice(t.action), Ticked: ticked})
+	_, err = t.gate.Decide(tx, record.Answer{ID: t.value, Actor: t.actor, Choice: record.Choice(t.action), Ticked: ticked})
 	if t.fromHome() { // where an answered ask simply disappears
-		t.note = cmp.Or(t.note, "Your answer is in. The ask's card says what came of it.")
+		t.note = "Your answer is in. The ask's card says what came of it."
 	}
 	return err
 }

@@ -11,7 +11,11 @@ import (
 	"github.com/assent-bot/assent/internal/record"
 )
 
-const maxCallsPerStep = 200
+const (
+	maxCallsPerStep = 200
+	shortestSecret  = 6 // masking a shorter value wherever it turns up would blot out amounts and words
+	longestWhy      = 600
+)
 
 // admit turns a request into a call with a verdict, or refuses it in words that say how to mend it.
 func (s *step) admit(position int, request record.Request) *candidate {
@@ -56,7 +60,7 @@ func (s *step) admit(position int, request record.Request) *candidate {
 
 // describe works out what people will see of a call. It waits until every secret of the step is known.
 func (s *step) describe(c *candidate) {
-	c.Why = record.Clip(s.masker.Text(c.Why), 1000)
+	c.Why = record.ClipMiddle(s.masker.Text(c.Why), longestWhy)
 	if c.Digest == "" {
 		c.Effect.Title = "use " + c.Tool
 		return
@@ -70,10 +74,11 @@ func (s *step) describe(c *candidate) {
 
 func (a *agent) describe(call *record.Call, tool record.Tool, args rule.Args, masker *mask.Masker, preview json.RawMessage) {
 	masked := a.policy.Mask(tool, args, masker)
-	if masked.Raw() != args.Raw() {
-		call.Masked = masked.Raw()
-	}
 	call.Effect = a.policy.Effect(tool, masked, preview)
+	if masked.Raw() != args.Raw() {
+		// A masked list is one string, and ceilings must count what is really there.
+		call.Masked, call.Effect.Objects = masked.Raw(), a.policy.Effect(tool, args, nil).Objects
+	}
 	call.Effect.Title = masker.Text(call.Effect.Title)
 }
 
@@ -88,7 +93,7 @@ func (a *agent) hostCall(call *record.Call, brief *record.Brief, args rule.Args,
 	if !known {
 		refuse(call, record.Invalid, fmt.Sprintf("no server offers the tool %q", call.Tool))
 	} else if err := rule.Validate(tool, args); err != nil {
-		refuse(call, record.Invalid, masker.Text(err.Error()))
+		refuse(call, record.Invalid, record.ClipMiddle(masker.Text(err.Error()), longestWhy))
 	} else if verdict.Action == config.Block {
 		refuse(call, record.Blocked, blockReason(verdict))
 	}
@@ -121,7 +126,9 @@ func incompleteReview(c *candidate) string {
 
 func rememberSecrets(memory *record.Memory, values []string) {
 	for _, value := range values {
-		memory.Secrets = appendNew(memory.Secrets, value)
+		if len(value) >= shortestSecret {
+			memory.Secrets = appendNew(memory.Secrets, value)
+		}
 	}
 }
 

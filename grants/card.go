@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
 )
@@ -28,7 +29,8 @@ func group(asks []ask) [][]ask {
 	alike := map[likeness][]ask{}
 	for _, a := range asks {
 		key := likeness{tool: a.Tool, escalated: a.Escalated}
-		if a.Escalated == "" {
+		// Calls that would have asked anyway keep to their own rule's cards.
+		if a.Escalated == "" || a.Verdict.Action == string(config.Ask) || a.Verdict.Action == string(config.AlwaysAsk) {
 			key.rule = a.Verdict.Rule
 		}
 		if alike[key] == nil {

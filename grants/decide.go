@@ -1,7 +1,6 @@
 package grants
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -56,6 +55,10 @@ func (q *question) closed() error {
 	if len(q.waiting) > 0 {
 		return nil
 	}
+	return q.tooLate()
+}
+
+func (q *question) tooLate() *record.Refusal {
 	if q.expired() {
 		return record.Refuse(record.TooLate, "This ask has expired; nothing ran")
 	}
@@ -83,23 +86,23 @@ func (g *Gate) CheckOpen(tx *store.Tx, id string, actor record.Actor) error {
 	return q.closed()
 }
 
-// Decide takes a person's answer. The note, if any, is something more that they should be told.
-func (g *Gate) Decide(tx *store.Tx, answer record.Answer) (note string, err error) {
+// Decide takes a person's answer.
+func (g *Gate) Decide(tx *store.Tx, answer record.Answer) (none record.Aside, err error) {
 	q, err := g.question(tx, answer.ID, answer.Actor)
 	if err != nil {
-		return "", err
+		return none, err
 	}
 	answer.Reason = strings.TrimSpace(answer.Reason)
 	if length := len([]rune(answer.Reason)); length > maxReason {
-		return "", record.Refuse(record.NotPossible, "The reason has %d characters; shorten it to %d", length, maxReason)
+		return none, record.Refuse(record.NotPossible, "The reason has %d characters; shorten it to %d", length, maxReason)
 	}
 	switch answer.Choice {
 	case record.Approve, record.ApproveGrant:
-		return "", g.approve(tx, q, answer)
+		return none, g.approve(tx, q, answer)
 	case record.Decline, record.Cancel:
 		return g.decline(tx, q, answer)
 	}
-	return "", record.Refuse(record.NotPossible, "%q is not an answer; nothing ran", answer.Choice)
+	return none, record.Refuse(record.NotPossible, "%q is not an answer; nothing ran", answer.Choice)
 }
 
 const maxReason = 3000
@@ -112,7 +115,7 @@ func (g *Gate) approve(tx *store.Tx, q *question, answer record.Answer) error {
 	if err != nil {
 		return err
 	}
-	if answer.Choice == record.ApproveGrant && (len(q.waiting) > 1 || !q.waiting[0].Grantable) {
+	if answer.Choice == record.ApproveGrant && (len(q.card.Calls) > 1 || !q.waiting[0].Grantable) {
 		return record.Refuse(record.NotPossible, "This ask cannot be granted for later calls; approve it once instead")
 	}
 	decision := q.decision(tx, answer)
@@ -153,77 +156,4 @@ func (q *question) decision(tx *store.Tx, answer record.Answer) record.Decision 
 	return record.Decision{
 		By: answer.Actor.ID, At: tx.Now(), Choice: answer.Choice, Reason: answer.Reason, Took: max(tx.Now().Sub(since), time.Millisecond),
 	}
-}
-
-func (g *Gate) decline(tx *store.Tx, q *question, answer record.Answer) (note string, err error) {
-	if q.card.Hold > 0 {
-		answer.Choice = record.Cancel
-		for _, call := range q.calls {
-			if call.State == record.Ready && call.Permit.Kind == record.ByHold { // released, but there is still time
-				q.waiting = append(q.waiting, call)
-			}
-		}
-	} else {
-		answer.Choice = record.Decline
-	}
-	late := q.expired() && (answer.Reason != "" || answer.Siblings || answer.Stop)
-	if err := q.closed(); err != nil && !late {
-		return "", err
-	}
-	run, decision := record.RunOf(q.card.ID), q.decision(tx, answer)
-	if late {
-		note = lateReason(tx, q, decision)
-	} else {
-		g.turnDown(tx, q.memory, q.waiting, decision)
-		refresh(tx, q.card)
-	}
-	if answer.Remember && answer.Reason != "" {
-		remember(tx, q, decision)
-	}
-	if answer.Siblings && slices.Contains(q.memory.Cards, q.card.ID) {
-		decision.Took = 0
-		for _, card := range store.GetAll(tx, store.Card, q.memory.Cards) {
-			if waiting := waitingOn(tx, card); len(waiting) > 0 && tx.Before(card.Deadline) {
-				g.turnDown(tx, q.memory, waiting, decision)
-				refresh(tx, card)
-			}
-		}
-	}
-	if answer.Stop && !q.memory.Sealed {
-		stop(tx, run, q.memory, decision.By)
-	}
-	return note, nil
-}
-
-// turnDown records a person's no to calls that had not started.
-func (g *Gate) turnDown(tx *store.Tx, memory *record.Memory, calls []*record.Call, decision record.Decision) {
-	shown := g.masker(memory).Text(decision.Reason)
-	for _, call := range calls {
-		call.Decision, call.Excerpt = new(decision), shown
-		decision.Took = 0
-		state := record.Declined
-		if decision.Choice == record.Cancel {
-			state, call.Cause = record.Cancelled, record.ByPerson
-		}
-		conclude(tx, call, state, decision.By, shown)
-		countDecline(tx, call)
-	}
-}
-
-// lateReason passes on what an owner typed while the ask expired.
-func lateReason(tx *store.Tx, q *question, decision record.Decision) string {
-	for _, call := range q.calls {
-		if !call.State.Sent() {
-			countDecline(tx, call)
-		}
-	}
-	if decision.Reason == "" {
-		return "The ask had already expired, so nothing ran."
-	}
-	tell(tx, q.card.Agent, record.News{
-		ID: record.Hash(q.card.ID, decision.By, decision.Reason), Run: record.RunOf(q.card.ID),
-		Text: fmt.Sprintf("An ask to %s expired before its owner had finished declining it. Their reason: \"%s\". Act on the reason.",
-			q.calls[0].Effect.Title, decision.Reason),
-	})
-	return "The ask had already expired, so nothing ran. Your reason will still reach the agent, at its next step or in its next run."
 }

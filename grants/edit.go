@@ -47,6 +47,9 @@ func (g *Gate) Edit(tx *store.Tx, id string, actor record.Actor, typed map[strin
 	if edited.State == record.Refused {
 		return record.FieldErrors{changed[0]: "Not possible: " + edited.Why}
 	}
+	if why := repeats(tx, q, edited); why != "" {
+		return record.FieldErrors{changed[0]: "Not possible: " + why + ". Decline with a reason instead"}
+	}
 	edited.Decision = new(q.decision(tx, answer))
 	enter(tx, edited) // first, so that the step is never left without an open call
 	release(tx, a, edited, record.ByOwner, actor.ID)
@@ -55,6 +58,28 @@ func (g *Gate) Edit(tx *store.Tx, id string, actor record.Actor, typed map[strin
 	q.card.Calls = []string{edited.ID}
 	refresh(tx, q.card)
 	return nil
+}
+
+// repeats says how an edit would repeat an earlier call of its run. Its card gave no warning of that.
+func repeats(tx *store.Tx, q *question, edited *record.Call) string {
+	seen := q.memory.Tool(edited.Tool)
+	_, declined := seen.Declined[edited.Digest]
+	unknown, done := slices.Contains(seen.Unknown, edited.Digest), slices.Contains(seen.Done, edited.Digest)
+	for _, call := range stepCalls(tx, edited.Run(), q.memory) {
+		if call.Tool == edited.Tool && call.Digest == edited.Digest {
+			declined, unknown = declined || call.State == record.Declined, unknown || call.State == record.Unknown
+			done = done || irreversible(call) && (!call.State.Final() || call.State == record.Done)
+		}
+	}
+	switch {
+	case declined:
+		return "that very call was declined in this run"
+	case unknown:
+		return "that very call was sent in this run, and may have happened"
+	case done:
+		return "this run already has that very call, which cannot be undone"
+	}
+	return ""
 }
 
 // retype applies what was typed, keeping each argument's JSON type, and names the arguments that changed.

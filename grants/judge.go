@@ -219,6 +219,9 @@ func (s *step) annotate(c *candidate) {
 	if miss := s.policy.NearMiss(c.tool, c.args); miss != "" && c.Escalated == "" {
 		c.Remarks = append(c.Remarks, "Near miss: "+miss+".")
 	}
+	if c.Masked != "" && c.Masked != s.policy.Mask(c.tool, c.args, s.agent.masker).Raw() {
+		c.Remarks = append(c.Remarks, "Part of this call is masked because the agent has used the same text as a secret argument. Decline if you need to see it.")
+	}
 	if earlier := s.memory.Tool(c.Tool).LastDecline; earlier != nil {
 		remark := "A different call of this tool was declined earlier in this run"
 		if earlier.Reason != "" {

@@ -66,10 +66,11 @@ func (g *Gate) offerRevert(tx *store.Tx, memory *record.Memory, call *record.Cal
 	tx.SetTimer(touchJob(record.NoticeSubject, id), call.Undo.Until) // to take the button away
 }
 
-// OpenRevert fills in a run that undoes a notice's calls, newest first. The ref is the notice's id, with "#" and
-// the number of reverts that the person saw, so that a repeated tap does nothing.
+// OpenRevert fills in a run that undoes a notice's calls, newest first. The ref is the notice's id, or
+// "ID#REVERTS#CALLS" with the numbers that the person saw, so that a tap neither repeats nor undoes more than it said.
 func (g *Gate) OpenRevert(tx *store.Tx, ref string, actor record.Actor, run *record.Run) error {
 	id, seen, counted := strings.Cut(ref, "#")
+	seenReverts, seenCalls, _ := strings.Cut(seen, "#")
 	notice := store.Notice(id).Get(tx)
 	if notice == nil {
 		return record.Refuse(record.NotFound, "This notice is no longer valid; nothing was reverted")
@@ -82,11 +83,15 @@ func (g *Gate) OpenRevert(tx *store.Tx, ref string, actor record.Actor, run *rec
 	}
 	if count := len(notice.Reverts); count > 0 {
 		last := store.Run(notice.Reverts[count-1]).OrNew(tx)
-		if last.State == record.RunLive || counted && seen != fmt.Sprint(count) {
+		if last.State == record.RunLive || counted && seenReverts != fmt.Sprint(count) {
 			return &record.Refusal{Kind: record.TooLate, Text: "A revert was already started", By: last.By}
 		}
 	}
-	for _, call := range slices.Backward(store.GetAll(tx, store.Call, store.Noticed(id).All(tx))) {
+	calls := store.Noticed(id).All(tx)
+	if counted && seenCalls != fmt.Sprint(len(calls)) {
+		return record.Refuse(record.TooLate, "The agent has made more such calls since this notice was drawn: %d in all. Nothing was reverted; tap again once it shows them", len(calls))
+	}
+	for _, call := range slices.Backward(store.GetAll(tx, store.Call, calls)) {
 		if undo := call.Undo; undo != nil && undo.Problem == "" && undo.Call == "" && tx.Before(undo.Until) {
 			run.Undoes = append(run.Undoes, call.ID)
 		}

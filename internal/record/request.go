@@ -48,6 +48,14 @@ type Answer struct {
 	Stop     bool     // stop the run
 }
 
+// Aside is what a person should be told of an answer that was stored. It is empty when the card will say it all.
+type Aside struct {
+	Text string
+	By   string // who had already decided, to follow Text
+}
+
+func (a Aside) String() string { return (&Refusal{Text: a.Text, By: a.By}).Error() }
+
 // FieldErrors says what is wrong with an edit, by argument name.
 type FieldErrors map[string]string
 

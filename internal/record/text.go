@@ -15,3 +15,12 @@ func Clip(text string, limit int) string {
 	}
 	return text
 }
+
+// ClipMiddle is Clip for text whose end matters too.
+func ClipMiddle(text string, limit int) string {
+	runes := []rune(text)
+	if len(runes) <= limit {
+		return text
+	}
+	return string(runes[:limit/2]) + "…" + string(runes[len(runes)-(limit-1)/2:])
+}

@@ -94,7 +94,7 @@ func Notice(notice *view.Notice) Message {
 		if len(notice.Calls) > 1 {
 			label = "Revert " + view.Count(notice.Revertible, "call")
 		}
-		elements = append([]slack.BlockElement{button(Revert, label, fmt.Sprint(notice.ID, "#", notice.Reverts))}, elements...)
+		elements = append([]slack.BlockElement{button(Revert, label, fmt.Sprint(notice.ID, "#", notice.Reverts, "#", len(notice.Calls)))}, elements...)
 		footer = append(footer, footnote("No answer is needed. It can be reverted until "+when(notice.Until, time.UTC)+"."))
 	}
 	return Message{Text: push(headline), Blocks: append([]slack.Block{rich(body...), actions("notice", elements...)}, footer...)}

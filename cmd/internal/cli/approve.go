@@ -30,10 +30,10 @@ func approveCommand(sh *shell) *cobra.Command {
 }
 
 // decide words an unknown id for someone who typed it, where a card would only have gone stale.
-func decide(tx *store.Tx, a *app.App, answer record.Answer) (string, error) {
-	note, err := a.Gate.Decide(tx, answer)
+func decide(tx *store.Tx, a *app.App, answer record.Answer) (record.Aside, error) {
+	aside, err := a.Gate.Decide(tx, answer)
 	if record.IsRefusal(err, record.NotFound) {
 		err = record.Refuse(record.NotFound, "There is no ask %q, so nothing ran; `assent asks` lists them", answer.ID)
 	}
-	return note, err
+	return aside, err
 }

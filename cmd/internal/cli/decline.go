@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"cmp"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -18,13 +18,22 @@ func declineCommand(sh *shell) *cobra.Command {
 		Use: "decline ID", GroupID: asking, Args: takes("ID"),
 		Short:   "Decline an ask, or one call of a batch",
 		Example: `  assent decline k3m7x2ab5qzd.1.2-1 --reason "wrong Ana, use ana@acme.example" --remember`,
-		RunE: sh.changing(func(tx *store.Tx, a *app.App, args []string) (string, error) {
+		RunE: sh.connected(func(cmd *cobra.Command, a *app.App, args []string) error {
 			if answer.Remember && answer.Reason == "" {
-				return "", usagef("--remember needs a --reason to remember")
+				return usagef("--remember needs a --reason to remember")
 			}
 			answer.ID, answer.Actor = args[0], operator()
-			note, err := decide(tx, a, answer)
-			return cmp.Or(note, "Declined. It will not run."), err
+			var late record.Aside
+			err := a.Store.Update(cmd.Context(), func(tx *store.Tx) (err error) {
+				late, err = decide(tx, a, answer)
+				return err
+			})
+			if err == nil && late.Text != "" { // the reason is kept, but it decided nothing
+				err = errors.New(late.String())
+			} else if err == nil {
+				sh.printf("Declined. It will not run.\n")
+			}
+			return err
 		}),
 	}
 	cmd.Flags().StringVar(&answer.Reason, "reason", "", "what the model is told, word for word")

@@ -16,19 +16,20 @@ import (
 
 // prompt shows a step's asks together, and then takes an answer to each in turn.
 type prompt struct {
-	sh    *shell
-	app   *app.App
-	lines <-chan string // closed at the end of input
-	shown map[string]bool
+	sh          *shell
+	app         *app.App
+	lines       <-chan string // closed at the end of input
+	shown       map[string]bool
+	interrupted <-chan struct{}
 
 	current string // the card being asked about
-	// pending is an answer that needs one more line: a reason, or a confirmation.
+	// pending is an approval that waits for its confirmation.
 	pending record.Choice
 	// missed is set when a card closed under the person's fingers, so that their next line answers nothing.
 	missed bool
 }
 
-func newPrompt(ctx context.Context, sh *shell, a *app.App) *prompt {
+func newPrompt(ctx context.Context, sh *shell, a *app.App, interrupted <-chan struct{}) *prompt {
 	lines := make(chan string)
 	go func() {
 		defer close(lines)
@@ -40,7 +41,7 @@ func newPrompt(ctx context.Context, sh *shell, a *app.App) *prompt {
 			}
 		}
 	}()
-	return &prompt{sh: sh, app: a, lines: lines, shown: map[string]bool{}}
+	return &prompt{sh: sh, app: a, lines: lines, shown: map[string]bool{}, interrupted: interrupted}
 }
 
 // attend waits briefly for an answer to the first of the open asks.
@@ -51,6 +52,7 @@ func (p *prompt) attend(ctx context.Context, asks []view.Card) error {
 	}
 	for _, card := range asks {
 		if !p.shown[card.ID] {
+			p.dropTypeAhead()
 			p.shown[card.ID] = true
 			p.sh.printf("\n[%d of %d] %s", card.Index, card.Of, card.Plain())
 		}
@@ -69,6 +71,28 @@ func (p *prompt) attend(ctx context.Context, asks []view.Card) error {
 		}
 		return p.take(ctx, &asks[0], line)
 	case <-time.After(lookEvery):
+		return nil
+	}
+}
+
+// dropTypeAhead keeps a line that a person typed too early from answering an ask that they have not seen. Piped answers stay.
+func (p *prompt) dropTypeAhead() {
+	for more := isTerminal(p.sh.in); more; {
+		select {
+		case _, more = <-p.lines:
+		case <-time.After(lookEvery / 5):
+			return
+		}
+	}
+}
+
+// explain waits for a reason even if the ask expires meanwhile, since the gate passes a late one on.
+func (p *prompt) explain(ctx context.Context) error {
+	p.sh.printf("What should the agent do instead? ")
+	select {
+	case reason := <-p.lines:
+		return p.decide(ctx, record.Decline, reason)
+	case <-p.interrupted:
 		return nil
 	}
 }
@@ -94,17 +118,13 @@ func (p *prompt) take(ctx context.Context, card *view.Card, line string) error {
 	switch word = strings.ToLower(word); {
 	case p.missed:
 		p.missed = false
-	case pending == record.Decline:
-		return p.decide(ctx, record.Decline, line)
 	case pending != "" && strings.EqualFold(line, "yes"):
 		return p.decide(ctx, pending, "")
 	case pending != "":
 	case word == "n" || word == "no" || (word == "e" || word == "explain") && reason != "":
 		return p.decide(ctx, record.Decline, reason)
 	case word == "e" || word == "explain":
-		p.pending = record.Decline
-		p.sh.printf("What should the agent do instead? ")
-		return nil
+		return p.explain(ctx)
 	case slices.Contains([]string{"y", "yes"}, strings.ToLower(line)):
 		choice = record.Approve
 	case slices.Contains([]string{"g", "24h", "for 24h", "yes for 24h"}, strings.ToLower(line)):
@@ -125,16 +145,16 @@ func (p *prompt) take(ctx context.Context, card *view.Card, line string) error {
 func (p *prompt) decide(ctx context.Context, choice record.Choice, reason string) error {
 	answer := record.Answer{ID: p.current, Actor: operator(), Choice: choice, Reason: reason}
 	p.current, p.pending = "", ""
-	var note string
+	var aside record.Aside
 	err := p.app.Store.Update(ctx, func(tx *store.Tx) (err error) {
-		note, err = p.app.Gate.Decide(tx, answer)
+		aside, err = p.app.Gate.Decide(tx, answer)
 		return err
 	})
 	if refusal, ok := errors.AsType[*record.Refusal](err); ok {
-		note, err = view.Sentence(refusal.Error()), nil
+		aside, err = record.Aside{Text: refusal.Text, By: refusal.By}, nil
 	}
-	if note != "" {
-		p.sh.printf("%s\n", p.sh.mask(note))
+	if aside.Text != "" {
+		p.sh.printf("%s\n", p.sh.mask(view.Sentence(aside.String())))
 	}
 	return err
 }

@@ -80,7 +80,7 @@ func (sh *shell) attend(interrupted context.Context, a *app.App, id string) erro
 		time.AfterFunc(stopGrace, cancel)
 	})()
 
-	prompt := newPrompt(ctx, sh, a)
+	prompt := newPrompt(ctx, sh, a, interrupted.Done())
 	for {
 		a.Catalog.Reload()
 		now, err := store.Read(ctx, a.Store, func(tx *store.Tx) glance { return look(tx, a, id) })

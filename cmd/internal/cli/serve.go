@@ -2,10 +2,8 @@ package cli
 
 import (
 	"log/slog"
-	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/assent-bot/assent/cmd/internal/app"
 )
@@ -22,7 +20,7 @@ func serveCommand(sh *shell) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options := &slog.HandlerOptions{Level: level}
 			var log slog.Handler = slog.NewJSONHandler(sh.errs, options)
-			if file, ok := sh.errs.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+			if isTerminal(sh.errs) {
 				log = slog.NewTextHandler(sh.errs, options)
 			}
 			a, err := sh.open(cmd, app.Options{Log: log})

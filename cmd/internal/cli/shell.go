@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/config"
@@ -155,6 +156,11 @@ func table[T any](sh *shell, heading, empty string, items []T, row func(T) []str
 		fmt.Fprintln(aligned, strings.Join(cells, "\t"))
 	}
 	aligned.Flush()
+}
+
+func isTerminal[Stream any](stream Stream) bool {
+	file, ok := any(stream).(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 func clock(at time.Time) string {

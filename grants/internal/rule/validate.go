@@ -18,11 +18,11 @@ import (
 const (
 	maxSchemaSteps = 200_000
 	maxRefDepth    = 64
-	maxSchemaError = 400
 )
 
 // Validate checks arguments against the tool's schema. A schema that cannot be compiled is left to
-// the server to enforce; nothing is ever fetched. The error may quote the offending value.
+// the server to enforce; nothing is ever fetched. The error may quote the offending value whole:
+// mask it before cutting it.
 func Validate(tool record.Tool, args Args) error {
 	s := schemaOf(tool)
 	if err := checkSpelling(args.object(), s.top); err != nil {
@@ -34,7 +34,7 @@ func Validate(tool record.Tool, args Args) error {
 	}
 	if err := validator.Validate(instance(args.object())); err != nil {
 		problem := strings.NewReplacer("validating root: ", "", "validating /properties/", "", "<invalid reflect.Value>", "null").Replace(err.Error())
-		return fmt.Errorf("the arguments do not fit the tool's schema (%s): correct them and call again", cutMiddle(problem, maxSchemaError))
+		return fmt.Errorf("the arguments do not fit the tool's schema (%s): correct them and call again", problem)
 	}
 	return nil
 }

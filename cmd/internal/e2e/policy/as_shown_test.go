@@ -1,0 +1,103 @@
+package policy
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/assent-bot/assent/cmd/internal/rig"
+	"github.com/assent-bot/assent/internal/modelsim"
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/slacksim"
+)
+
+func TestADeclineThatLosesARaceStillStopsTheRunAndKeepsItsReason(t *testing.T) {
+	o := serve(t, "")
+	run := o.Start(rig.Step{write("a.txt", "x"), write("b.txt", "x")})
+	card := o.Card("a.txt")
+	owner := o.Slack.As(rig.Owner)
+	form, err := owner.Open(o.Ctx, card, "decline")
+	o.Must(err)
+	o.Must(o.Slack.As(rig.Second).Tap(o.Ctx, card, "approve"))
+	o.Becomes(card, "It ran.")
+
+	_, err = owner.Submit(o.Ctx, form, slacksim.Form{Text: map[string]string{"Reason": "wrong folder"}, Tick: []string{"Stop"}})
+	o.Must(err)
+	told, _ := o.Slack.Modal(rig.Owner)
+	o.says(told.Shown(), "reason will still reach", "run is stopped", "already approved by <@"+rig.Second+">")
+	if state := o.Ended(run).State; state != record.RunStopped {
+		t.Errorf("the run is %s", state)
+	}
+	o.ran("write", "path", "a.txt")
+	next := o.Start()
+	o.Ended(next)
+	o.says(o.Heard(next).Opening, "wrong folder")
+}
+
+func TestAnEditCannotBecomeACallThatWasDeclined(t *testing.T) {
+	o := serve(t, "")
+	o.Start(rig.Step{write("a.txt", "x")}, rig.Step{write("b.txt", "x")})
+	o.Decline(o.Card("a.txt"), "not a")
+	owner := o.Slack.As(rig.Second)
+	form, err := owner.Open(o.Ctx, o.Card("b.txt"), "more", slacksim.Choose("Edit"))
+	o.Must(err)
+	mistakes, err := owner.Submit(o.Ctx, form, slacksim.Form{Text: map[string]string{"path": "a.txt"}})
+	o.Must(err)
+	o.says(mistakes[form.Inputs[0].BlockID], "was declined in this run")
+	o.ran("write", "path")
+}
+
+func TestRevertUndoesNoMoreThanItsNoticeShowed(t *testing.T) {
+	o := serve(t, `tools:
+  office.move: {reversibility: free, reach: team, undo: {tool: office.move, args: {source: "{args.destination}", destination: "{args.source}"}}}`)
+	o.put("a", "1")
+	o.put("b", "2")
+	seen := make(chan struct{})
+	steps := modelsim.Steps(rig.Step{move("a", "a2")}, rig.Step{move("b", "b2")})
+	run := o.Play("bea", func(conversation modelsim.Conversation) modelsim.Reply {
+		if conversation.Step == 1 {
+			<-seen
+		}
+		return steps(conversation)
+	})
+	ofOne := o.Offering("revert", "a2")
+	close(seen)
+	o.Ended(run)
+	o.Tap(ofOne, "revert")
+	o.Showing("has made more such calls")
+	o.ran("move", "source", "a", "b")
+}
+
+func TestNoCallOfABatchCanBeGranted(t *testing.T) {
+	o := serve(t, "")
+	var step rig.Step
+	for _, name := range strings.Split("abcdef", "") {
+		step = append(step, write(name, "x"))
+	}
+	run := o.Start(step)
+	o.card(run)
+	o.refused("cannot be granted", "approve", record.CallID(run, 1, 1), "--grant")
+	o.ran("write", "path")
+}
+
+func TestAnAlwaysAskCallKeepsItsOwnCardPastAStopCondition(t *testing.T) {
+	o := serve(t, "rules:\n  - {tool: office.refund, when: {amount: {min: 500}}, action: always_ask}\n  - {tool: office.refund, action: allow}")
+	refund := func(amount string) modelsim.Call {
+		return with(rig.Call("refund", `{"order":1,"amount":`+amount+`}`), `"_review":{"stop_conditions":[{"signal":"calls","over":1}]}`)
+	}
+	cards := o.cards(o.Start(rig.Step{refund("5"), refund("6"), refund("7"), refund("5000")}), 2)
+	for _, card := range cards {
+		if strings.Contains(card.Shown(), "amount: 5000") == strings.Contains(card.Shown(), "amount: 6") {
+			t.Errorf("the large refund shares a card:\n%s", card.Shown())
+		}
+	}
+}
+
+func TestARefusalThatSlackKeepsGivingSendsTheCardToTheOwners(t *testing.T) {
+	o := serve(t, "")
+	o.Slack.SetChannelError(rig.Channel, "team_access_not_granted")
+	o.Start(rig.Step{write("a.txt", "x")})
+	if card := o.Card("a.txt"); card.Channel == rig.Channel {
+		t.Errorf("the card is in %s", card.Channel)
+	}
+	o.Showing("team_access_not_granted")
+}

@@ -1,0 +1,99 @@
+package grants
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
+)
+
+func (g *Gate) decline(tx *store.Tx, q *question, answer record.Answer) (aside record.Aside, err error) {
+	if q.card.Hold > 0 {
+		answer.Choice = record.Cancel
+		for _, call := range q.calls {
+			if call.State == record.Ready && call.Permit.Kind == record.ByHold { // released, but there is still time
+				q.waiting = append(q.waiting, call)
+			}
+		}
+	} else {
+		answer.Choice = record.Decline
+	}
+	late := len(q.waiting) == 0
+	if late && !q.adds(answer) {
+		return aside, q.tooLate()
+	}
+	run, decision := record.RunOf(q.card.ID), q.decision(tx, answer)
+	if late {
+		aside = declineLate(tx, q, decision, answer.Stop)
+	} else {
+		g.turnDown(tx, q.memory, q.waiting, decision)
+		refresh(tx, q.card)
+	}
+	if answer.Remember && answer.Reason != "" {
+		remember(tx, q, decision)
+	}
+	if answer.Siblings && slices.Contains(q.memory.Cards, q.card.ID) {
+		decision.Took = 0
+		for _, card := range store.GetAll(tx, store.Card, q.memory.Cards) {
+			if waiting := waitingOn(tx, card); len(waiting) > 0 && tx.Before(card.Deadline) {
+				g.turnDown(tx, q.memory, waiting, decision)
+				refresh(tx, card)
+			}
+		}
+	}
+	if answer.Stop && !q.memory.Sealed {
+		stop(tx, run, q.memory, decision.By)
+	}
+	return aside, nil
+}
+
+// turnDown records a person's no to calls that had not started.
+func (g *Gate) turnDown(tx *store.Tx, memory *record.Memory, calls []*record.Call, decision record.Decision) {
+	shown := g.masker(memory).Text(decision.Reason)
+	for _, call := range calls {
+		call.Decision, call.Excerpt = new(decision), shown
+		decision.Took = 0
+		state := record.Declined
+		if decision.Choice == record.Cancel {
+			state, call.Cause = record.Cancelled, record.ByPerson
+		}
+		conclude(tx, call, state, decision.By, shown)
+		countDecline(tx, call)
+	}
+}
+
+// adds reports whether a decline that comes too late still has something to give. One delivered twice has not.
+func (q *question) adds(answer record.Answer) bool {
+	repeated := slices.ContainsFunc(q.calls, func(call *record.Call) bool {
+		d := call.Decision
+		return d != nil && d.By == answer.Actor.ID && d.Choice == answer.Choice && d.Reason == answer.Reason
+	})
+	return !repeated && (answer.Reason != "" || answer.Siblings || answer.Stop)
+}
+
+// declineLate passes on what an owner typed while the ask expired, or while another owner answered it.
+func declineLate(tx *store.Tx, q *question, decision record.Decision, stopping bool) record.Aside {
+	refusal := q.tooLate()
+	aside, ended := record.Aside{Text: refusal.Text, By: refusal.By}, "was settled"
+	if q.expired() {
+		aside.Text, ended = "The ask had already expired, so nothing ran.", "expired"
+		for _, call := range q.calls {
+			if !call.State.Sent() {
+				countDecline(tx, call)
+			}
+		}
+	}
+	if stopping && !q.memory.Sealed {
+		aside.Text = "The run is stopped. " + aside.Text
+	}
+	if decision.Reason != "" {
+		aside.Text = "Your reason will still reach the agent, at its next step or in its next run. " + aside.Text
+		tell(tx, q.card.Agent, record.News{
+			ID: record.Hash(q.card.ID, decision.By, decision.Reason), Run: record.RunOf(q.card.ID),
+			Text: fmt.Sprintf(`An ask to %s %s before an owner had finished declining it. Their reason: "%s". Act on the reason.`,
+				q.calls[0].Effect.Title, ended, decision.Reason),
+		})
+	}
+	return aside
+}
