@@ -203,7 +203,7 @@ func receive[T any](ctx context.Context, from chan T) (value T, err error) {
 	}
 }
 
-// many does a job n times, atOnce at a time, and waits until the daemon has nothing left to do.
+// many does a job n times, atOnce at a time, and settles.
 func (w *bench) many(n int, job func(ctx context.Context, i int) error) {
 	w.Helper()
 	var next atomic.Int64
@@ -219,6 +219,11 @@ func (w *bench) many(n int, job func(ctx context.Context, i int) error) {
 		})
 	}
 	w.must(workers.Wait())
+	w.settle()
+}
+
+// settle waits until the daemon has nothing left to do.
+func (w *bench) settle() {
 	w.until(func(tx *store.Tx) bool {
 		backlog := 0
 		for _, queue := range record.Queues {
@@ -229,7 +234,8 @@ func (w *bench) many(n int, job func(ctx context.Context, i int) error) {
 }
 
 func (w *bench) until(holds func(*store.Tx) bool) {
-	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); {
+		time.Sleep(5 * time.Millisecond)
 		done, err := store.Read(w.Context(), w.store, holds)
 		if w.must(err); done {
 			return

@@ -76,12 +76,15 @@ func (w *bench) cycles(n int) cost {
 	return spent
 }
 
-// tapToStart finishes the runs one at a time, and returns the sorted milliseconds from each first tap to its tool's start.
+// tapToStart finishes the runs one tap at a time, and returns the sorted milliseconds from each first tap to its tool's start.
 func (w *bench) tapToStart(runs []waiting) []float64 {
 	var taps []time.Time
 	for _, run := range runs {
 		taps = append(taps, time.Now())
-		w.must(w.finish(w.Context(), run))
+		for _, card := range run.cards {
+			w.must(w.slack.As(owner).Tap(w.Context(), card, "approve"))
+			w.settle()
+		}
 	}
 	var millis []float64
 	for _, call := range w.calls() {
