@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/assent-bot/assent/cmd/internal/app"
-	"github.com/assent-bot/assent/cmd/internal/cli"
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/modelsim"
 	"github.com/assent-bot/assent/internal/redisserver/redistest"
@@ -207,16 +206,6 @@ func (r *Rig) Advance(d time.Duration) { r.ahead.Add(int64(d)) }
 
 // Log is what the daemons have logged, as JSON lines.
 func (r *Rig) Log() string { return r.log.String() }
-
-// CLI runs a command against the rig, and returns its output, what it said beside that, and its exit code.
-func (r *Rig) CLI(args ...string) (out, errs string, code int) { return r.Type("", args...) }
-
-// Type is CLI with input.
-func (r *Rig) Type(input string, args ...string) (out, errs string, code int) {
-	var stdout, stderr logBuffer
-	code = cli.Run(r.Ctx, append(args, "--config", r.SettingsPath()), strings.NewReader(input), &stdout, &stderr)
-	return stdout.String(), stderr.String(), code
-}
 
 // Office is the servers entry of the recording tool server.
 func (r *Rig) Office() string {

@@ -64,6 +64,21 @@ func TestOnTheTerminalNeitherNonsenseNorTheEndOfInputIsAYes(t *testing.T) {
 	}
 }
 
+func TestAReasonTypedAfterTheDeadlineReachesTheNextRun(t *testing.T) {
+	o := prepare(t, rig.Options{NoSlack: true}, "")
+	o.Serve()
+	answer, exit := o.Converse("run", "bea", "--input", o.Input(modelsim.Steps(rig.Step{write("a.txt")})))
+	answer("y = yes", "explain\n")
+	answer("instead?", "use the ")
+	o.Advance(pastTheDeadline)
+	o.unwritten(o.runs()[0].ID, "a.txt", record.Expired, "")
+	answer("instead?", "archive\n")
+	if code := exit(); code != 0 {
+		t.Errorf("exit %d", code)
+	}
+	o.has(o.nextOpening(), `"use the archive"`)
+}
+
 func TestRunExitsWithOneWhenTheRunFails(t *testing.T) {
 	o := prepare(t, rig.Options{NoSlack: true}, "max_steps: 1")
 	o.refuses("max_steps of 1", "run", "bea", "--input", o.Input(modelsim.Steps(rig.Step{search})))

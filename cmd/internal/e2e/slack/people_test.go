@@ -62,6 +62,25 @@ func TestAFailedLookUpLetsNoOneIn(t *testing.T) {
 	}
 }
 
+func TestAFailedLookUpKeepsATypedReason(t *testing.T) {
+	o := open(t, rig.Options{Slack: workspace()}, "owners: [S0OPS]")
+	run, card := o.ask("a.txt")
+	form, err := o.Slack.As(rig.Owner).Open(o.Ctx, card, "decline")
+	o.Must(err)
+	label := form.Inputs[0].Label
+	typed := map[string]string{label: "use the archive"}
+	o.Slack.Fail("usergroups.users.list", slacksim.Fault{Status: 503, Times: -1})
+	o.Advance(2 * time.Minute)
+	has(t, o.submit(form, typed)[label], "Try again")
+	o.undecided(run)
+
+	o.Slack.Heal("usergroups.users.list")
+	o.Advance(time.Minute)
+	o.submit(form, typed)
+	has(t, o.Finish(run)[0], "use the archive")
+	o.wrote()
+}
+
 func TestWhoeverLeftAGroupOrTheWorkspaceCannotDecide(t *testing.T) {
 	o := open(t, rig.Options{Slack: workspace()}, `owners: ["@ops", left@acme.example, nobody@acme.example]`)
 	run, card := o.ask("a.txt")
