@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	quickjson "github.com/segmentio/encoding/json"
 
 	"github.com/assent-bot/assent/internal/record"
 )
@@ -209,11 +210,12 @@ func (tx *Tx) encode(header string, value any) []byte {
 	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }
 
+// Records are read far more often than written, so reading alone uses the faster library.
 func decode(header, body string, into any) error {
 	if err := checkFormat(header); err != nil {
 		return err
 	}
-	return json.Unmarshal([]byte(body), into)
+	return quickjson.Unmarshal([]byte(body), into)
 }
 
 func checkFormat(header string) error {
