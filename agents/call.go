@@ -19,7 +19,12 @@ const clockSlack = 20 * time.Millisecond
 // call sends a ready call, at most once: its start is committed first, and a start found on arrival is never sent.
 func (r *Runner) call(ctx context.Context, lease *store.Lease) error {
 	job := lease.Job
-	call, err := store.Read(ctx, r.store, store.Call(job.ID).Peek)
+	var call *record.Call
+	err := lease.View(ctx, func(tx *store.Tx) error {
+		tx.Load(store.Call(job.ID), store.Memory(record.RunOf(job.ID)))
+		call = store.Call(job.ID).Peek(tx)
+		return nil
+	})
 	if err != nil || call == nil || job.Arg != strconv.Itoa(call.Asked) { // it was asked again, and has a newer job
 		return err
 	}
@@ -78,7 +83,7 @@ func (r *Runner) send(ctx context.Context, lease *store.Lease, call *record.Call
 	var started bool
 	// Not Update: after an outage, nobody could say whether a start that it found was its own.
 	err := lease.UpdateOnce(ctx, func(tx *store.Tx) (err error) {
-		tx.Load(store.Call(call.ID), store.Memory(call.Run()), store.Learning(call.Agent))
+		tx.Load(store.Call(call.ID), store.Memory(call.Run()))
 		if started = false; store.Call(call.ID).OrNew(tx).Asked != call.Asked {
 			return nil
 		}

@@ -62,7 +62,11 @@ func (r *Runner) load(tx *store.Tx, id string) *progress {
 // step tells the model what came of its last calls, and hands its next ones to the gate.
 // Nothing is stored until the model has answered, so a step that is cut off is simply taken again.
 func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
-	p, err := store.Read(ctx, r.store, func(tx *store.Tx) *progress { return r.load(tx, lease.Job.ID) })
+	var p *progress
+	err := lease.View(ctx, func(tx *store.Tx) error {
+		p = r.load(tx, lease.Job.ID)
+		return nil
+	})
 	if err != nil || p == nil {
 		return err
 	}

@@ -48,7 +48,7 @@ type attempt struct {
 func (b *Bot) deliver(ctx context.Context, lease *store.Lease) error {
 	d := &delivery{Bot: b, lease: lease}
 	_ = json.Unmarshal([]byte(lease.Job.Arg), &d.attempt) // empty on a first attempt
-	err := b.store.View(ctx, func(tx *store.Tx) error {
+	err := lease.View(ctx, func(tx *store.Tx) error {
 		d.drawing = b.drawing(tx, lease.Job.ID)
 		d.stored = *store.Message(lease.Job.ID).OrNew(tx)
 		return nil

@@ -24,6 +24,7 @@ type tap struct {
 	value    string
 	block    string
 	note     string // for the person, when there is no card to show the result on
+	familiar bool   // the tapped copy is already known to get redrawn
 }
 
 func (b *Bot) tapped(ctx context.Context, callback *slack.InteractionCallback, action *slack.BlockAction) {
@@ -79,7 +80,14 @@ func (t *tap) act(ctx context.Context) error {
 		t.note = "The rule is revoked."
 		return t.gate.RevokeRule(ctx, t.value, t.actor)
 	}
-	return t.store.Update(ctx, func(tx *store.Tx) error { return t.change(tx) })
+	return t.store.Update(ctx, func(tx *store.Tx) error {
+		err := t.change(tx)
+		if message, exists := t.shows(tx); err == nil && exists {
+			posted := store.Message(message).Peek(tx)
+			t.familiar = posted != nil && slices.ContainsFunc(posted.Places, t.place().Same)
+		}
+		return err
+	})
 }
 
 // change is what a tap does in one commit.
@@ -167,13 +175,16 @@ func (t *tap) shows(tx *store.Tx) (message string, exists bool) {
 	return "", false
 }
 
+func (t *tap) place() record.Place {
+	return record.Place{Channel: t.callback.Container.ChannelID, TS: t.callback.Container.MessageTs}
+}
+
 // recognise makes sure that the tapped copy is one that gets redrawn, and strikes out one whose record is gone.
 func (t *tap) recognise(ctx context.Context, refused bool) {
-	container := t.callback.Container
-	if container.MessageTs == "" || container.IsEphemeral {
+	place, orphan := t.place(), false
+	if t.familiar || place.TS == "" || t.callback.Container.IsEphemeral {
 		return
 	}
-	place, orphan := record.Place{Channel: container.ChannelID, TS: container.MessageTs}, false
 	err := t.store.Update(ctx, func(tx *store.Tx) error {
 		message, exists := t.shows(tx)
 		orphan = message != "" && !exists

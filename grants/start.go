@@ -18,12 +18,11 @@ func (g *Gate) Start(tx *store.Tx, id string, tool record.Tool) (bool, error) {
 	if call == nil || memory == nil || call.State != record.Ready {
 		return false, nil
 	}
-	learning := store.Learning(call.Agent).OrNew(tx)
 	a, err := g.agent(call.Agent)
 	if err != nil {
 		return false, err
 	}
-	if why := a.objection(tx, call, memory, learning, tool); why != "" {
+	if why := a.objection(tx, call, memory, tool); why != "" {
 		g.Abandon(tx, id, why)
 		return false, nil
 	}
@@ -38,7 +37,7 @@ func (g *Gate) Start(tx *store.Tx, id string, tool record.Tool) (bool, error) {
 }
 
 // objection says why a call's permission no longer holds, or is empty.
-func (a *agent) objection(tx *store.Tx, call *record.Call, memory *record.Memory, learning *record.Learning, tool record.Tool) string {
+func (a *agent) objection(tx *store.Tx, call *record.Call, memory *record.Memory, tool record.Tool) string {
 	args, err := rule.Parse(call.Args)
 	switch {
 	case err != nil || call.Permit == nil:
@@ -70,7 +69,7 @@ func (a *agent) objection(tx *store.Tx, call *record.Call, memory *record.Memory
 	case record.ByRule, record.ByLane:
 		return unless(verdict.Action == config.Allow || atOnce && call.Verdict.Action == string(config.Notify), stricter)
 	case record.ByLearned:
-		learned, _ := a.learned(learning, call.Verdict.Rule, tool, args)
+		learned, _ := a.learned(store.Learning(call.Agent).OrNew(tx), call.Verdict.Rule, tool, args)
 		return unless(verdict.Action == config.Allow || sameAsk && learned != nil, stricter)
 	case record.ByGrant:
 		if verdict.Action != config.Allow && !sameAsk {

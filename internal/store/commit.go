@@ -33,7 +33,7 @@ const (
 func (tx *Tx) commit() error {
 	tx.flushRecords()
 	tx.flushEvents()
-	if tx.err != nil || len(tx.writes) == 0 {
+	if tx.err != nil || len(tx.writes) == 0 && !tx.recalled {
 		return tx.err
 	}
 	s := tx.store

@@ -24,6 +24,7 @@ type Lease struct {
 	finished atomic.Bool
 	lose     context.CancelCauseFunc
 	draining context.Context
+	known    recollection
 }
 
 // Later is an error with which a handler puts its job off without counting a failure.
@@ -33,6 +34,12 @@ type Later struct {
 }
 
 func (l Later) Error() string { return "put off for " + l.Wait.String() }
+
+// View is Store.View, and spares the job's commits from fetching the same records again.
+func (l *Lease) View(ctx context.Context, read func(*Tx) error) error {
+	l.known = recollection{}
+	return l.store.begin(ctx, l.known).run(read)
+}
 
 // Update is Store.Update, for as long as the lease is held. It outlasts an outage of Redis,
 // so change must be safe to run after its own commit.
@@ -47,7 +54,7 @@ func (l *Lease) Update(ctx context.Context, change func(*Tx) error) error {
 
 // UpdateOnce is Update that gives up on a Redis that does not answer.
 func (l *Lease) UpdateOnce(ctx context.Context, change func(*Tx) error) error {
-	return l.store.Update(ctx, func(tx *Tx) error {
+	return l.store.update(ctx, l.known, func(tx *Tx) error {
 		tx.check("lease", l.stream, l.entry, l.store.self, l.term)
 		return change(tx)
 	})

@@ -28,8 +28,7 @@ func (k Key[T]) name() string { return string(k) }
 
 // entry is a record as one transaction knows it.
 type entry struct {
-	header  string // empty when there was no record
-	body    string
+	stored
 	value   any // *T once decoded or put; nil once deleted
 	watched bool
 	dirty   bool
@@ -45,14 +44,15 @@ func (tx *Tx) Load(keys ...Named) {
 			names, full = append(names, name), append(full, tx.key(name))
 		}
 	}
-	if len(names) == 0 {
+	if len(names) == 0 || tx.recall(names) {
 		return
 	}
 	for i, found := range fetch(tx, func(p redis.Pipeliner) reply[[]any] { return p.MGet(tx.ctx, full...).Result }) {
-		if stored, ok := found.(string); ok {
-			e := tx.entries[names[i]]
-			e.header, e.body = splitHeader(stored)
+		e := tx.entries[names[i]]
+		if text, ok := found.(string); ok {
+			e.stored = splitHeader(text)
 		}
+		tx.known.note(names[i], e.stored)
 	}
 }
 
@@ -65,11 +65,11 @@ func (tx *Tx) Forget() {
 	}
 }
 
-func splitHeader(stored string) (header, body string) {
-	if words := strings.SplitN(stored, " ", 3); len(words) == 3 {
-		return stored[:len(stored)-len(words[2])], words[2]
+func splitHeader(text string) stored {
+	if words := strings.SplitN(text, " ", 3); len(words) == 3 {
+		return stored{text[:len(text)-len(words[2])], words[2]}
 	}
-	return stored, ""
+	return stored{header: text}
 }
 
 // Get returns the record, or nil. The commit fails if it changes meanwhile.
@@ -189,13 +189,18 @@ func (tx *Tx) flushRecords() {
 		if header == "" {
 			header = formatWord + record.NewID() + " "
 		}
+		var text string
+		if e.value != nil {
+			text = string(tx.encode(header, e.value))
+		}
+		tx.known.note(name, splitHeader(text))
 		switch {
 		case e.value == nil:
 			tx.write("DEL", tx.key(name))
 		case e.ttl > 0:
-			tx.write("SET", tx.key(name), tx.encode(header, e.value), "PX", e.ttl.Milliseconds())
+			tx.write("SET", tx.key(name), text, "PX", e.ttl.Milliseconds())
 		default:
-			tx.write("SET", tx.key(name), tx.encode(header, e.value))
+			tx.write("SET", tx.key(name), text)
 		}
 	}
 }

@@ -26,6 +26,9 @@ type Tx struct {
 	events   []record.Event
 	lastly   []func()
 	replicas bool
+
+	known    recollection // nil outside a lease
+	recalled bool
 }
 
 const maxAttempts = 64
@@ -33,14 +36,20 @@ const maxAttempts = 64
 // Update runs change and commits what it wrote, all or nothing. If a record that it read has changed meanwhile,
 // change runs again, so it must have no effect but on the Tx and on its own results.
 func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
+	return s.update(ctx, nil, change)
+}
+
+func (s *Store) update(ctx context.Context, known recollection, change func(*Tx) error) error {
 	for attempt := range maxAttempts {
-		tx := s.begin(ctx)
-		if err := tx.run(change); err != nil {
+		tx := s.begin(ctx, known)
+		if err := tx.run(change); err == nil {
+			if err := tx.commit(); !errors.Is(err, errConflict) {
+				return err
+			}
+		} else if !tx.recalled || errors.Is(err, ErrUnavailable) { // a refusal must rest on fresh records
 			return err
 		}
-		if err := tx.commit(); !errors.Is(err, errConflict) {
-			return err
-		}
+		clear(known)
 		if !sleep(ctx, rand.N(time.Duration(attempt)*time.Millisecond+1)) {
 			return ctx.Err()
 		}
@@ -50,7 +59,7 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 
 // View runs read and commits nothing. Records fetched by one Load are from one moment.
 func (s *Store) View(ctx context.Context, read func(*Tx) error) error {
-	return s.begin(ctx).run(read)
+	return s.begin(ctx, nil).run(read)
 }
 
 // Read is View for a function with one result.
@@ -63,8 +72,8 @@ func Read[T any](ctx context.Context, s *Store, read func(*Tx) T) (T, error) {
 	return found, err
 }
 
-func (s *Store) begin(ctx context.Context) *Tx {
-	return &Tx{ctx: ctx, store: s, now: s.Now(), entries: map[string]*entry{}}
+func (s *Store) begin(ctx context.Context, known recollection) *Tx {
+	return &Tx{ctx: ctx, store: s, now: s.Now(), entries: map[string]*entry{}, known: known}
 }
 
 func (tx *Tx) run(change func(*Tx) error) error {
