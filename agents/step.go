@@ -2,6 +2,7 @@ package agents
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,7 +43,7 @@ func (r *Runner) load(tx *store.Tx, id string) *progress {
 	}
 	tx.Load(append(r.gate.Prefetch(p.run), store.Agent(p.run.Agent))...)
 	p.calls = view.StepCalls(tx, id, p.memory.Step, p.memory.Count)
-	if slices.ContainsFunc(p.calls, func(call *record.Call) bool { return !call.State.Final() }) {
+	if slices.ContainsFunc(p.calls, unfinished) {
 		return nil // the last of them queues the step again
 	}
 	state, first := store.Agent(p.run.Agent).OrNew(tx), len(p.run.Steps) == 0
@@ -95,21 +96,28 @@ func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
 		return finish(record.RunFailed, fmt.Sprintf("it used its max_tokens of %s without finishing", view.Number(agent.MaxTokens)))
 	}
 
-	if p.brief == nil {
-		made, err := r.brief(ctx, agent)
-		if err != nil && (lease.Job.Failures < serverRetries || ctx.Err() != nil) {
+	wanted, done := r.untilStopped(ctx, p.run.ID)
+	defer done()
+	fail := func(err error, retry bool) error {
+		switch {
+		case errors.Is(context.Cause(wanted), errStopped):
+			return finish(record.RunStopped, "")
+		case retry || ctx.Err() != nil:
 			return err
-		} else if err != nil {
-			return finish(record.RunFailed, err.Error())
+		}
+		return finish(record.RunFailed, err.Error())
+	}
+	if p.brief == nil {
+		made, err := r.brief(wanted, agent)
+		if err != nil {
+			return fail(err, lease.Job.Failures < serverRetries)
 		}
 		p.run.Brief, p.brief = made.id, made.brief
 	}
 	told := p.tell(agent)
-	reply, err := r.ask(ctx, agent, p, told)
-	if err != nil && (model.Temporary(err) && lease.Job.Failures < modelRetries || ctx.Err() != nil) {
-		return err
-	} else if err != nil {
-		return finish(record.RunFailed, err.Error())
+	reply, err := r.ask(wanted, agent, p, told)
+	if err != nil {
+		return fail(err, model.Temporary(err) && lease.Job.Failures < modelRetries)
 	}
 	return lease.Finish(ctx, func(tx *store.Tx) error { return r.record(tx, p, told, reply) })
 }

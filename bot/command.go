@@ -63,7 +63,7 @@ func (b *Bot) obey(tx *store.Tx, actor record.Actor, command slack.SlashCommand)
 	}
 
 	if verb == "stop" && target != "" && store.Run(target).Exists(tx) {
-		return cards.Text("Stopped run "+target+". What had not started is cancelled", ""), b.gate.Stop(tx, target, actor)
+		return cards.Text("Stopped run "+target+". What had not started is cancelled", ""), b.runner.Stop(tx, target, actor)
 	}
 	agent, err := choose(owned, verb, target)
 	if err != nil {
@@ -105,7 +105,7 @@ func (b *Bot) stopAll(tx *store.Tx, agent string, actor record.Actor) (string, e
 		return view.Capital(agent) + " has no live run", nil
 	}
 	for _, run := range live {
-		if err := b.gate.Stop(tx, run, actor); err != nil && !record.IsRefusal(err, record.TooLate) {
+		if err := b.runner.Stop(tx, run, actor); err != nil && !record.IsRefusal(err, record.TooLate) {
 			return "", err
 		}
 	}

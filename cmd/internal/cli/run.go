@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -28,7 +29,7 @@ func runCommand(sh *shell) *cobra.Command {
 		Long:    "Do one run now, and answer its asks here. Nothing goes to Slack.\nIf a serve is running it does the work; otherwise this command does. Ctrl-C stops the run.",
 		Example: `  assent run bea --input "only today's mail"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			a, err := sh.open(cmd, app.Options{MayForget: true})
+			a, err := sh.open(cmd, app.Options{MayForget: true, Log: slog.NewTextHandler(sh.errs, &slog.HandlerOptions{Level: slog.LevelWarn})})
 			if err != nil {
 				return err
 			}
@@ -74,7 +75,7 @@ func (sh *shell) attend(interrupted context.Context, a *app.App, id string) erro
 	work := sync.OnceFunc(func() { workers.Go(func() { a.Work(ctx) }) })
 	defer context.AfterFunc(interrupted, func() {
 		sh.notef("\nStopping the run.")
-		if err := a.Store.Update(ctx, func(tx *store.Tx) error { return a.Gate.Stop(tx, id, operator()) }); err != nil {
+		if err := a.Store.Update(ctx, func(tx *store.Tx) error { return a.Runner.Stop(tx, id, operator()) }); err != nil {
 			sh.notef("assent: %v", err)
 		}
 		time.AfterFunc(stopGrace, cancel)

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"context"
 	"io"
 	"strings"
 
@@ -17,20 +18,42 @@ func (r *Rig) Type(input string, args ...string) (out, errs string, code int) {
 	return stdout.String(), stderr.String(), code
 }
 
-// Converse starts a command. It returns a function that waits for a prompt and then types, and one that waits for the exit code.
-func (r *Rig) Converse(args ...string) (answer func(prompt, keys string), exit func() int) {
-	var shown logBuffer
+// Terminal is a command that is running, with a person in front of it.
+type Terminal struct {
+	// Interrupt is Ctrl-C.
+	Interrupt func()
+
+	rig      *Rig
+	keyboard *io.PipeWriter
+	shown    logBuffer
+	code     chan int
+}
+
+// Converse starts a command.
+func (r *Rig) Converse(args ...string) *Terminal {
+	ctx, interrupt := context.WithCancel(r.Ctx)
 	input, keyboard := io.Pipe()
-	code := make(chan int, 1)
-	go func() { code <- cli.Run(r.Ctx, append(args, "--config", r.SettingsPath()), input, &shown, &shown) }()
-	answer = func(prompt, keys string) {
-		r.T.Helper()
-		r.Until("the prompt "+prompt, func() bool { return strings.Contains(shown.String(), prompt) })
-		_, err := io.WriteString(keyboard, keys)
-		r.Must(err)
-	}
-	return answer, func() int {
-		r.Must(keyboard.Close())
-		return <-code
-	}
+	t := &Terminal{Interrupt: interrupt, rig: r, keyboard: keyboard, code: make(chan int, 1)}
+	go func() { t.code <- cli.Run(ctx, append(args, "--config", r.SettingsPath()), input, &t.shown, &t.shown) }()
+	return t
+}
+
+// Await waits until the command has printed text.
+func (t *Terminal) Await(text string) {
+	t.rig.T.Helper()
+	t.rig.Until("the terminal to show "+text, func() bool { return strings.Contains(t.shown.String(), text) })
+}
+
+// Answer waits for a prompt, and then types.
+func (t *Terminal) Answer(prompt, keys string) {
+	t.rig.T.Helper()
+	t.Await(prompt)
+	_, err := io.WriteString(t.keyboard, keys)
+	t.rig.Must(err)
+}
+
+// Exit waits for the command's exit code.
+func (t *Terminal) Exit() int {
+	defer t.keyboard.Close()
+	return <-t.code
 }

@@ -67,16 +67,57 @@ func TestOnTheTerminalNeitherNonsenseNorTheEndOfInputIsAYes(t *testing.T) {
 func TestAReasonTypedAfterTheDeadlineReachesTheNextRun(t *testing.T) {
 	o := prepare(t, rig.Options{NoSlack: true}, "")
 	o.Serve()
-	answer, exit := o.Converse("run", "bea", "--input", o.Input(modelsim.Steps(rig.Step{write("a.txt")})))
-	answer("y = yes", "explain\n")
-	answer("instead?", "use the ")
+	terminal := o.Converse("run", "bea", "--input", o.Input(modelsim.Steps(rig.Step{write("a.txt")})))
+	terminal.Answer("y = yes", "explain\n")
+	terminal.Answer("instead?", "use the ")
 	o.Advance(pastTheDeadline)
 	o.unwritten(o.runs()[0].ID, "a.txt", record.Expired, "")
-	answer("instead?", "archive\n")
-	if code := exit(); code != 0 {
+	terminal.Answer("instead?", "archive\n")
+	if code := terminal.Exit(); code != 0 {
 		t.Errorf("exit %d", code)
 	}
 	o.has(o.nextOpening(), `"use the archive"`)
+}
+
+func TestAnInterruptEndsARunWhoseModelIsSlow(t *testing.T) {
+	o := prepare(t, rig.Options{NoSlack: true}, "")
+	thinking, over := make(chan struct{}), make(chan struct{})
+	defer close(over)
+	terminal := o.Converse("run", "bea", "--input", o.Input(func(modelsim.Conversation) modelsim.Reply {
+		close(thinking)
+		<-over
+		return modelsim.Reply{Text: "Too late."}
+	}))
+	<-thinking
+	terminal.Interrupt()
+	terminal.Await("Bea was stopped")
+	if code := terminal.Exit(); code != 1 {
+		t.Errorf("exit %d", code)
+	}
+	o.ends(o.runs()[0].ID, record.RunStopped)
+	o.onTerminal("")
+}
+
+func TestStopFreesAnAgentWithNothingServing(t *testing.T) {
+	o := prepare(t, rig.Options{NoSlack: true}, "")
+	daemon := o.Serve()
+	run := o.Start(rig.Step{write("a.txt")})
+	o.waiting(run, 1)
+	daemon.Stop()
+	o.say("stop", run)
+	o.ends(run, record.RunStopped)
+	o.unwritten(run, "a.txt", record.Cancelled, "")
+	o.onTerminal("")
+}
+
+func TestRunSaysWhyItIsWaitingForTheModel(t *testing.T) {
+	o := prepare(t, rig.Options{NoSlack: true}, "")
+	terminal := o.Converse("run", "bea", "--input", o.Input(func(modelsim.Conversation) modelsim.Reply { return modelsim.Reply{Status: 503} }))
+	terminal.Await("will be tried again")
+	terminal.Await("503")
+	terminal.Interrupt()
+	terminal.Exit()
+	o.ends(o.runs()[0].ID, record.RunStopped)
 }
 
 func TestRunExitsWithOneWhenTheRunFails(t *testing.T) {
