@@ -95,7 +95,7 @@ func (d *delivery) redraw(ctx context.Context) error {
 
 // post sends the message to its channel or, failing that, to each of its people.
 func (d *delivery) post(ctx context.Context, people []string, unknown []error) error {
-	var outage error
+	var outage, doubtful error
 	for _, err := range unknown {
 		if classify(err) == passing {
 			outage = err
@@ -115,9 +115,15 @@ func (d *delivery) post(ctx context.Context, people []string, unknown []error) e
 	for _, person := range people {
 		if err := d.postTo(ctx, person); d.closedTo(err) {
 			d.problems = append(d.problems, fmt.Sprintf("Assent cannot send a direct message to %s (%v). Check the id, and that the app's Messages tab is on.", person, err))
+			if unheardOf(err) {
+				doubtful = err
+			}
 		} else if err != nil {
 			return err
 		}
+	}
+	if doubtful != nil && len(d.stored.Places)+len(d.changed) == 0 {
+		return doubtful // it may yet pass, and nobody has the message
 	}
 	return outage
 }

@@ -20,12 +20,13 @@ func (g *Gate) decline(tx *store.Tx, q *question, answer record.Answer) (aside r
 		answer.Choice = record.Decline
 	}
 	late := len(q.waiting) == 0
-	if late && !q.adds(answer) {
-		return aside, q.tooLate()
+	repeated := late && q.has(answer)
+	if late && (answer.Reason == "" || repeated && !answer.Remember) && !answer.Siblings && !answer.Stop {
+		return aside, q.tooLate() // it has nothing more to give
 	}
 	run, decision := record.RunOf(q.card.ID), q.decision(tx, answer)
 	if late {
-		aside = declineLate(tx, q, decision, answer.Stop)
+		aside = declineLate(tx, q, decision, answer.Stop, repeated)
 	} else {
 		g.turnDown(tx, q.memory, q.waiting, decision)
 		refresh(tx, q.card)
@@ -63,17 +64,29 @@ func (g *Gate) turnDown(tx *store.Tx, memory *record.Memory, calls []*record.Cal
 	}
 }
 
-// adds reports whether a decline that comes too late still has something to give. One delivered twice has not.
-func (q *question) adds(answer record.Answer) bool {
-	repeated := slices.ContainsFunc(q.calls, func(call *record.Call) bool {
+func turnedDown(call *record.Call) bool {
+	return call.Decision != nil && (call.Decision.Choice == record.Decline || call.Decision.Choice == record.Cancel)
+}
+
+// refuseRepeats has the rest of a run refuse the same call, with the same reason.
+func refuseRepeats(memory *record.Memory, call *record.Call, decision record.Decision) {
+	seen := memory.Tool(call.Tool)
+	if seen.Declined == nil {
+		seen.Declined = map[string]record.Decision{}
+	}
+	seen.Declined[call.Digest], seen.LastDecline = decision, &decision
+}
+
+// has reports whether this very answer has been taken before.
+func (q *question) has(answer record.Answer) bool {
+	return slices.ContainsFunc(q.calls, func(call *record.Call) bool {
 		d := call.Decision
 		return d != nil && d.By == answer.Actor.ID && d.Choice == answer.Choice && d.Reason == answer.Reason
 	})
-	return !repeated && (answer.Reason != "" || answer.Siblings || answer.Stop)
 }
 
 // declineLate passes on what an owner typed while the ask expired, or while another owner answered it.
-func declineLate(tx *store.Tx, q *question, decision record.Decision, stopping bool) record.Aside {
+func declineLate(tx *store.Tx, q *question, decision record.Decision, stopping, repeated bool) record.Aside {
 	refusal := q.tooLate()
 	aside, ended := record.Aside{Text: refusal.Text, By: refusal.By}, "was settled"
 	if q.expired() {
@@ -84,10 +97,16 @@ func declineLate(tx *store.Tx, q *question, decision record.Decision, stopping b
 			}
 		}
 	}
-	if stopping && !q.memory.Sealed {
-		aside.Text = "The run is stopped. " + aside.Text
+	if !q.memory.Sealed {
+		for _, call := range q.calls {
+			refuseRepeats(q.memory, call, decision)
+		}
+		store.Memory(record.RunOf(q.card.ID)).Put(tx, q.memory)
+		if stopping {
+			aside.Text = "The run is stopped. " + aside.Text
+		}
 	}
-	if decision.Reason != "" {
+	if decision.Reason != "" && !repeated {
 		aside.Text = "Your reason will still reach the agent, at its next step or in its next run. " + aside.Text
 		tell(tx, q.card.Agent, record.News{
 			ID: record.Hash(q.card.ID, decision.By, decision.Reason), Run: record.RunOf(q.card.ID),

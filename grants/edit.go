@@ -67,7 +67,7 @@ func repeats(tx *store.Tx, q *question, edited *record.Call) string {
 	unknown, done := slices.Contains(seen.Unknown, edited.Digest), slices.Contains(seen.Done, edited.Digest)
 	for _, call := range stepCalls(tx, edited.Run(), q.memory) {
 		if call.Tool == edited.Tool && call.Digest == edited.Digest {
-			declined, unknown = declined || call.State == record.Declined, unknown || call.State == record.Unknown
+			declined, unknown = declined || turnedDown(call), unknown || call.State == record.Unknown
 			done = done || irreversible(call) && (!call.State.Final() || call.State == record.Done)
 		}
 	}

@@ -104,11 +104,8 @@ func (s *step) advance(count int) {
 			seen.Unknown = appendNew(seen.Unknown, call.Digest)
 		case call.State == record.Done && irreversible(call):
 			seen.Done = appendNew(seen.Done, call.Digest)
-		case call.Decision != nil && (call.Decision.Choice == record.Decline || call.Decision.Choice == record.Cancel):
-			if seen.Declined == nil {
-				seen.Declined = map[string]record.Decision{}
-			}
-			seen.Declined[call.Digest], seen.LastDecline = *call.Decision, call.Decision
+		case turnedDown(call):
+			refuseRepeats(s.memory, call, *call.Decision)
 		}
 	}
 	stopReminders(s.tx, s.run, s.memory)

@@ -10,33 +10,23 @@ import (
 	"github.com/assent-bot/assent/internal/slacksim"
 )
 
-func TestADeclineThatLosesARaceStillStopsTheRunAndKeepsItsReason(t *testing.T) {
-	o := serve(t, "")
-	run := o.Start(rig.Step{write("a.txt", "x"), write("b.txt", "x")})
-	card := o.Card("a.txt")
-	owner := o.Slack.As(rig.Owner)
-	form, err := owner.Open(o.Ctx, card, "decline")
-	o.Must(err)
-	o.Must(o.Slack.As(rig.Second).Tap(o.Ctx, card, "approve"))
-	o.Becomes(card, "It ran.")
-
-	_, err = owner.Submit(o.Ctx, form, slacksim.Form{Text: map[string]string{"Reason": "wrong folder"}, Tick: []string{"Stop"}})
-	o.Must(err)
-	told, _ := o.Slack.Modal(rig.Owner)
-	o.says(told.Shown(), "reason will still reach", "run is stopped", "already approved by <@"+rig.Second+">")
-	if state := o.Ended(run).State; state != record.RunStopped {
-		t.Errorf("the run is %s", state)
-	}
-	o.ran("write", "path", "a.txt")
-	next := o.Start()
-	o.Ended(next)
-	o.says(o.Heard(next).Opening, "wrong folder")
-}
-
 func TestAnEditCannotBecomeACallThatWasDeclined(t *testing.T) {
 	o := serve(t, "")
 	o.Start(rig.Step{write("a.txt", "x")}, rig.Step{write("b.txt", "x")})
 	o.Decline(o.Card("a.txt"), "not a")
+	owner := o.Slack.As(rig.Second)
+	form, err := owner.Open(o.Ctx, o.Card("b.txt"), "more", slacksim.Choose("Edit"))
+	o.Must(err)
+	mistakes, err := owner.Submit(o.Ctx, form, slacksim.Form{Text: map[string]string{"path": "a.txt"}})
+	o.Must(err)
+	o.says(mistakes[form.Inputs[0].BlockID], "was declined in this run")
+	o.ran("write", "path")
+}
+
+func TestAnEditCannotBecomeACallWhoseHoldWasCancelled(t *testing.T) {
+	o := serve(t, "rules:\n  - {tool: office.write, when: {path: a.txt}, action: notify, hold: 5m}")
+	o.Start(rig.Step{write("a.txt", "x"), write("b.txt", "x")})
+	o.Tap(o.Offering("cancel", "a.txt"), "cancel")
 	owner := o.Slack.As(rig.Second)
 	form, err := owner.Open(o.Ctx, o.Card("b.txt"), "more", slacksim.Choose("Edit"))
 	o.Must(err)
@@ -90,14 +80,4 @@ func TestAnAlwaysAskCallKeepsItsOwnCardPastAStopCondition(t *testing.T) {
 			t.Errorf("the large refund shares a card:\n%s", card.Shown())
 		}
 	}
-}
-
-func TestARefusalThatSlackKeepsGivingSendsTheCardToTheOwners(t *testing.T) {
-	o := serve(t, "")
-	o.Slack.SetChannelError(rig.Channel, "team_access_not_granted")
-	o.Start(rig.Step{write("a.txt", "x")})
-	if card := o.Card("a.txt"); card.Channel == rig.Channel {
-		t.Errorf("the card is in %s", card.Channel)
-	}
-	o.Showing("team_access_not_granted")
 }

@@ -178,7 +178,7 @@ func TestADeletedCardComesBackOnlyWhileItIsOpen(t *testing.T) {
 
 func TestACardGoesToItsOwnersWhenTheChannelRefusesIt(t *testing.T) {
 	t.Parallel()
-	for _, code := range []string{"not_in_channel", "channel_not_found", "is_archived", "restricted_action_read_only_channel"} {
+	for _, code := range []string{"not_in_channel", "channel_not_found", "is_archived", "restricted_action_read_only_channel", "team_access_not_granted"} {
 		t.Run(code, func(t *testing.T) {
 			o := open(t, rig.Options{}, "")
 			o.Slack.SetChannelError(rig.Channel, code)
@@ -199,6 +199,22 @@ func TestACardGoesToItsOwnersWhenTheChannelRefusesIt(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARefusalOfAnUnknownKindThatPassesLosesNoCard(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	refuse := func(code string) {
+		for _, to := range []string{rig.Channel, rig.Owner, rig.Second} {
+			o.Slack.SetChannelError(to, code)
+		}
+	}
+	refuse("accesslimited")
+	o.askUnseen("a.txt")
+	o.Showing("cannot send a direct message to " + rig.Second)
+	refuse("")
+	o.Tap(o.Card("a.txt"), "approve")
+	o.Showing("It ran.")
+	o.wrote("a.txt")
 }
 
 func TestAnOutageLongerThanAJobsRetriesLosesNoCard(t *testing.T) {
