@@ -239,9 +239,10 @@ func (a *agent) option(rules []config.Rule, found evidence, asks []rule.Args) re
 	if leak := a.policy.Leak(slices.Concat(rules, accepted)...); leak != a.policy.Leak(accepted...) {
 		option.Leak = leak
 	}
-	for _, r := range rules {
+	words := a.policy.Describe(found.tool, rules)
+	for i, r := range rules {
 		content, _ := json.Marshal(r) // a Rule holds nothing that JSON cannot
-		option.Rules = append(option.Rules, record.Rule{ID: rule.ID(r), Content: content, YAML: r.String(), Words: rule.Describe(r)})
+		option.Rules = append(option.Rules, record.Rule{ID: rule.ID(r), Content: content, YAML: r.String(), Words: words[i]})
 	}
 	for _, args := range asks {
 		if a.matchesAny(rules, found.tool, args) {

@@ -8,18 +8,26 @@ import (
 	"strings"
 
 	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
 )
 
-var actionWords = map[config.Action]string{
-	config.Allow:     "Allow",
-	config.Notify:    "Notify of",
-	config.Ask:       "Ask before",
-	config.AlwaysAsk: "Always ask before",
-	config.Block:     "Block",
+// Describe puts each of a tool's proposed rules in plain words. It cuts no value, since people decide on what it says.
+func (p *Policy) Describe(tool record.Tool, rules []config.Rule) []string {
+	var texts []string
+	var before string
+	for _, r := range rules {
+		text, terms := describeMatch(r), p.describeTerms(tool, r)
+		if terms == before {
+			texts = append(texts, text+" Otherwise the same.")
+		} else {
+			texts = append(texts, text+terms)
+		}
+		before = terms
+	}
+	return texts
 }
 
-// Describe puts a rule in plain words. It cuts no value, since people decide on what it says.
-func Describe(r config.Rule) string {
+func describeMatch(r config.Rule) string {
 	var with, without []string
 	for _, name := range slices.Sorted(maps.Keys(r.When)) {
 		if text := describeCondition(name, r.When[name]); text == "no "+strconv.Quote(name) {
@@ -31,25 +39,35 @@ func Describe(r config.Rule) string {
 	if len(without) > 0 {
 		with = append(with, "no "+allOf(without, "or"))
 	}
-	text := actionWords[r.Action] + " " + r.Tool
+	text := "Allow " + r.Tool
 	if len(with) > 0 {
 		text += " with " + strings.Join(with, "; ")
 	}
-	text += "."
-	switch {
-	case compileRule(&r).closed:
-		text += " No other arguments, except those that may vary."
-	case permits(r.Action) && len(r.When) > 0:
-		text += " Other arguments may be anything."
+	return text + "."
+}
+
+// describeTerms says what a proposed rule leaves free, and where it stops.
+func (p *Policy) describeTerms(tool record.Tool, r config.Rule) string {
+	free, unlisted := p.Facts(tool).MayVary, false
+	if top := schemaOf(tool).top; free == nil {
+		free = slices.DeleteFunc(slices.Clone(top.names()), func(name string) bool { return !proseName(name) })
+		unlisted = !top.listsAll()
 	}
-	if r.Hold > 0 {
-		text += " Each call waits " + r.Hold.String() + " and can be cancelled."
+	var names []string
+	for _, name := range slices.Sorted(slices.Values(free)) {
+		if _, named := r.When[name]; !named {
+			names = append(names, strconv.Quote(name))
+		}
+	}
+	if unlisted {
+		names = append(names, `text under a name such as "note"`)
+	}
+	text := " No other argument."
+	if len(names) > 0 {
+		text = " Any " + allOf(names, "and") + ", and no other argument."
 	}
 	if r.Ceiling > 0 {
 		text += " Up to " + count(r.Ceiling, "object") + " per run."
-	}
-	if r.Reason != "" {
-		text += " Reason: " + r.Reason
 	}
 	return text
 }

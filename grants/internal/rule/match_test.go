@@ -180,7 +180,7 @@ func FuzzMatch(f *testing.F) {
 				guard := permit
 				guard.Action = config.Block
 				if p.Matches(permit, tool, args) && !p.Matches(guard, tool, args) {
-					t.Errorf("%s: a permit matches where a guard does not", Describe(permit))
+					t.Errorf("%s: a permit matches where a guard does not", permit.String())
 				}
 				same(t, "a permit after respelling", p.Matches(permit, tool, respelled), p.Matches(permit, tool, args))
 				same(t, "a guard after respelling", p.Matches(guard, tool, respelled), p.Matches(guard, tool, args))

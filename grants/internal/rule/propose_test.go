@@ -99,8 +99,7 @@ func widerRules(p Proposal) []config.Rule {
 func conditionsOf(rules ...config.Rule) string {
 	var texts []string
 	for _, r := range rules {
-		text := strings.TrimPrefix(Describe(r), "Allow s.t with ")
-		texts = append(texts, strings.TrimSuffix(text, ". No other arguments, except those that may vary. Up to 50 objects per run."))
+		texts = append(texts, strings.TrimSuffix(strings.TrimPrefix(describeMatch(r), "Allow s.t with "), "."))
 	}
 	return strings.Join(texts, "|")
 }

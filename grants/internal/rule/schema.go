@@ -171,6 +171,11 @@ func (s shape) lacks(name string) bool {
 	if child := s.property(head); dotted && child.declared() {
 		return child.orItems().lacks(tail)
 	}
+	return s.listsAll()
+}
+
+// listsAll reports whether the schema names every property that it expects.
+func (s shape) listsAll() bool {
 	open := slices.ContainsFunc(s.nodes, func(n node) bool {
 		_, described := n["additionalProperties"].(node)
 		return described || n["patternProperties"] != nil
