@@ -42,6 +42,9 @@ func LoadSettings(path string) (*Settings, error) {
 	if err != nil && (!optional || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, unreadable(path, err)
 	}
+	if faults := misnamed(filepath.Dir(path), optional); len(faults) > 0 {
+		return nil, faults
+	}
 	s := &Settings{Dir: absolute(filepath.Dir(path))}
 	dotenvPath := filepath.Join(filepath.Dir(path), ".env")
 	dotenvLines, faults := s.readDotenv(dotenvPath)
@@ -55,6 +58,24 @@ func LoadSettings(path string) (*Settings, error) {
 		return nil, faults
 	}
 	return s, nil
+}
+
+// misnamed finds files that were meant to be read. Going on without them could mean another Redis, or no Slack.
+func misnamed(dir string, settingsByDefault bool) (faults Faults) {
+	exists := func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	}
+	slips := [][2]string{{".env.txt", ".env"}}
+	if settingsByDefault {
+		slips = append(slips, [2]string{"assent.yml", settingsFile}, [2]string{settingsFile + ".txt", settingsFile})
+	}
+	for _, slip := range slips {
+		if saved, meant := slip[0], slip[1]; exists(saved) && !exists(meant) {
+			faults = append(faults, Fault{File: filepath.Join(dir, saved), Message: "is not read under this name; rename it to " + meant})
+		}
+	}
+	return faults
 }
 
 func absolute(path string) string {

@@ -46,6 +46,18 @@ func TestNoSettingsFileGivesTheDefaults(t *testing.T) {
 	mentions(t, err, "other.yaml: cannot be read")
 }
 
+func TestAMisnamedFileIsReportedRatherThanSkipped(t *testing.T) {
+	for saved, meant := range map[string]string{"assent.yml": "assent.yaml", "assent.yaml.txt": "assent.yaml", ".env.txt": ".env"} {
+		inFolder(t, "", "")
+		must(t, os.WriteFile(saved, []byte("# mine\n"), 0o600))
+		_, err := LoadSettings("")
+		mentions(t, err, saved+": is not read under this name; rename it to "+meant)
+		must(t, os.Rename(saved, meant))
+		_, err = LoadSettings("")
+		must(t, err)
+	}
+}
+
 func TestEnvironmentBeatsDotenvBeatsFile(t *testing.T) {
 	dir := inFolder(t, `agents_dir: team
 admins: [U0FILE]

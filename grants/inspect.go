@@ -1,6 +1,8 @@
 package grants
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/assent-bot/assent/config"
@@ -36,7 +38,13 @@ func (g *Gate) Explain(tx *store.Tx, name, toolName, rawArgs string) (view.Expla
 	for _, miss := range a.policy.Explain(tool, args) {
 		explanation.Misses = append(explanation.Misses, view.Miss{Line: miss.Line, Rule: miss.Rule, Why: a.masker.Text(miss.Why)})
 	}
-	if known {
+	serverName, ownName, _ := strings.Cut(toolName, ".")
+	switch server, declared := a.Servers[serverName]; {
+	case !declared:
+		explanation.Invalid = fmt.Sprintf("%s has no server %q; name a tool as SERVER.TOOL", name, serverName)
+	case !record.Admits(server.Only, ownName):
+		explanation.Invalid = fmt.Sprintf("the only key of the server %q leaves out %q", serverName, ownName)
+	case known:
 		if err := rule.Validate(tool, args); err != nil {
 			explanation.Invalid = a.masker.Text(err.Error())
 		}

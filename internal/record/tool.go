@@ -1,6 +1,11 @@
 package record
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
 
 // Tool is an MCP tool as its server described it.
 type Tool struct {
@@ -42,4 +47,12 @@ func (b *Brief) Tool(name string) (Tool, bool) {
 		}
 	}
 	return Tool{}, false
+}
+
+// Admits applies a server's only key to a tool's own name. Absent, it admits every tool; empty, none.
+func Admits(only []string, tool string) bool {
+	return only == nil || slices.ContainsFunc(only, func(pattern string) bool {
+		matched, _ := doublestar.Match(pattern, tool)
+		return matched || pattern == tool
+	})
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/assent-bot/assent/config"
@@ -142,7 +141,7 @@ func fingerprint(server config.Server, schema json.RawMessage) string {
 func (c *catalog) named(server string, only []string) []record.Tool {
 	tools := make([]record.Tool, 0, len(c.tools))
 	for _, tool := range c.tools {
-		if admits(only, tool.Name) {
+		if record.Admits(only, tool.Name) {
 			tool.Name = server + "." + tool.Name
 			tools = append(tools, tool)
 		}
@@ -158,12 +157,4 @@ func (c *catalog) find(name string) (record.Tool, bool) {
 		return record.Tool{}, false
 	}
 	return c.tools[i], true
-}
-
-// admits applies a server's only key. Absent, it admits every tool; empty, none.
-func admits(only []string, tool string) bool {
-	return only == nil || slices.ContainsFunc(only, func(pattern string) bool {
-		matched, _ := doublestar.Match(pattern, tool)
-		return matched || pattern == tool
-	})
 }

@@ -31,7 +31,7 @@ type Conn struct {
 func (c *Conn) Tool(fullName string) (record.Tool, bool) {
 	name, ours := strings.CutPrefix(fullName, c.name+".")
 	tool, found := c.tools.find(name)
-	if !ours || !found || !admits(c.only, name) {
+	if !ours || !found || !record.Admits(c.only, name) {
 		return record.Tool{}, false
 	}
 	tool.Name = fullName

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,13 +42,8 @@ func (sh *shell) explain(cmd *cobra.Command, agent, tool, args string) (explanat
 		return explanation, err
 	}
 	// The file comes first, so that a mistake in the call never waits for Redis.
-	catalog := config.OpenCatalog(settings)
-	if explanation, err = grants.New(nil, settings, catalog).Explain(nil, agent, tool, args); err != nil {
+	if explanation, err = grants.New(nil, settings, config.OpenCatalog(settings)).Explain(nil, agent, tool, args); err != nil {
 		return explanation, err
-	}
-	server, _, _ := strings.Cut(tool, ".")
-	if _, declared := catalog.LastGood(agent).Servers[server]; !declared {
-		sh.notef("%s has no server %q, so a real call would be refused. Name a tool as SERVER.TOOL.", agent, server)
 	}
 	if usesPrivateRedis(settings) && absent(settings.DataDir) {
 		return explanation, nil
@@ -74,6 +68,9 @@ func (sh *shell) explain(cmd *cobra.Command, agent, tool, args string) (explanat
 }
 
 func (sh *shell) showExplanation(e view.Explanation) {
+	if e.Invalid != "" {
+		sh.printf("refused: %s\nWith that mended, the rules would say:\n", view.OneLine(e.Invalid))
+	}
 	sh.printf("%s: %s\n", e.Action, view.OneLine(e.Why))
 	if e.Line > 0 {
 		sh.printf("The deciding rule is at %s:%d\n", e.File, e.Line)
@@ -86,9 +83,6 @@ func (sh *shell) showExplanation(e view.Explanation) {
 	}
 	if e.CoveredBy != "" {
 		sh.printf("No card would be raised: it is covered by %s.\n", view.OneLine(e.CoveredBy))
-	}
-	if e.Invalid != "" {
-		sh.printf("But the call would be refused first: %s\n", view.OneLine(e.Invalid))
 	}
 	if !e.SchemaKnown {
 		sh.printf("No recent run of %s had this tool, so its schema and defaults were not taken into account.\n", e.Agent)

@@ -2,7 +2,10 @@ package cli
 
 import (
 	"errors"
+	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -93,6 +96,9 @@ func (sh *shell) validate(files []string) validation {
 		found.Agents = append(found.Agents, agent.Name)
 		found.Warnings = append(found.Warnings, findings(gate.Warnings(agent, nil))...)
 	}
+	if len(files) == 0 {
+		found.Warnings = append(found.Warnings, savedAsText(settings.AgentsDir)...)
+	}
 	if len(agents)+len(broken) == 0 {
 		found.Warnings = append(found.Warnings, finding{File: settings.AgentsDir, Message: "there is no agent file here; `assent init` writes one"})
 	}
@@ -100,6 +106,15 @@ func (sh *shell) validate(files []string) validation {
 		found.Warnings = append(found.Warnings, finding{Message: "no admins are set, so proposed rules wait in `assent proposals`; list admins in the settings to get them in Slack"})
 	}
 	return found
+}
+
+// savedAsText finds agent files to whose names an editor has added .txt.
+func savedAsText(dir string) (warnings []finding) {
+	names, _ := fs.Glob(os.DirFS(dir), "*.y*ml.txt")
+	for _, name := range names {
+		warnings = append(warnings, finding{File: filepath.Join(dir, name), Message: "is not read under this name; take .txt off its end"})
+	}
+	return warnings
 }
 
 func (sh *shell) showValidation(found validation) {

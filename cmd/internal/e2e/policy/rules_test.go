@@ -166,7 +166,7 @@ func TestExplainAndTheCardSayWhyARuleDidNotMatch(t *testing.T) {
 	o.answer(card, "approve_grant")
 	o.says(o.cli("explain", "bea", "office.send", copied.Args), "covered by grant")
 	o.says(o.cli("explain", "bea", "office.send", `{"to":"x@rival.example"}`), "block:")
-	o.says(o.cli("explain", "bea", "office.send", `{"body":"Hello"}`), "would be refused first")
+	o.says(o.cli("explain", "bea", "office.send", `{"body":"Hello"}`), "refused:")
 	o.refused("JSON", "explain", "bea", "office.send", `[1]`)
 }
 
