@@ -13,19 +13,22 @@ func TestAJobNeverActsOnWhatItReadBeforeARivalsCommit(t *testing.T) {
 		f.queue(step("run"))
 		job := next(f, deliveries)
 		errStale := errors.New("a refusal from an old reading")
-		for name, then := range map[string]func(tx *Tx, stale bool) error{
-			"writes it":    func(tx *Tx, _ bool) error { increment(tx); return nil },
-			"writes other": func(tx *Tx, _ bool) error { notes.Append(tx, "seen"); return nil },
-			"writes none":  func(*Tx, bool) error { return nil },
-			"refuses":      func(_ *Tx, stale bool) error { return map[bool]error{true: errStale}[stale] },
+		for name, then := range map[string]func(*Tx){
+			"writes it":    increment,
+			"writes other": func(tx *Tx) { notes.Append(tx, "seen") },
+			"writes none":  func(*Tx) {},
+			"refuses":      func(*Tx) {},
 		} {
 			f.commit(increment)
 			f.must(job.View(f.ctx, doing(func(tx *Tx) { counter.Peek(tx) })))
 			f.commit(increment)
 			want, seen := f.count(), 0
 			err := job.Update(f.ctx, func(tx *Tx) error {
-				seen = *counter.Peek(tx)
-				return then(tx, seen != want)
+				if seen = *counter.Peek(tx); name == "refuses" && seen != want {
+					return errStale
+				}
+				then(tx)
+				return nil
 			})
 			if err != nil || seen != want {
 				f.Errorf("a change that %s saw %d in place of %d: %v", name, seen, want, err)
