@@ -34,15 +34,17 @@ func Mail(to, body string) modelsim.Call {
 type models struct {
 	made     atomic.Int64
 	scripts  sync.Map // input to modelsim.Script
-	heard    sync.Map // input to the latest modelsim.Conversation
 	fallback atomic.Pointer[modelsim.Script]
+
+	hearing sync.Mutex
+	heard   sync.Map // input to the furthest modelsim.Conversation
 }
 
 var scriptName = regexp.MustCompile(`script-\d+`)
 
 func (m *models) play(conversation modelsim.Conversation) modelsim.Reply {
 	input := scriptName.FindString(conversation.Opening)
-	m.heard.Store(input, conversation)
+	m.hear(input, conversation)
 	if script, ok := m.scripts.Load(input); ok {
 		return script.(modelsim.Script)(conversation)
 	}
@@ -50,6 +52,15 @@ func (m *models) play(conversation modelsim.Conversation) modelsim.Reply {
 		return (*script)(conversation)
 	}
 	return modelsim.Reply{Text: "Nothing to do."}
+}
+
+// hear keeps a script's furthest request: a replica that was frozen may send an old step after its run has ended.
+func (m *models) hear(input string, conversation modelsim.Conversation) {
+	m.hearing.Lock()
+	defer m.hearing.Unlock()
+	if before, ok := m.heard.Load(input); !ok || input == "" || conversation.Step >= before.(modelsim.Conversation).Step {
+		m.heard.Store(input, conversation)
+	}
 }
 
 // Otherwise sets the script of runs that Start and Play did not begin, such as scheduled ones.
@@ -115,7 +126,7 @@ func (r *Rig) Ended(id string) *record.Run {
 	return run
 }
 
-// Heard is the latest request that the model got in a run.
+// Heard is the furthest request that the model got in a run.
 func (r *Rig) Heard(id string) modelsim.Conversation {
 	r.T.Helper()
 	heard, _ := r.models.heard.Load(scriptName.FindString(Read(r, store.Run(id).OrNew).Input))
