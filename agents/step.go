@@ -50,7 +50,7 @@ func (r *Runner) load(tx *store.Tx, id string) *progress {
 	if first {
 		p.notes, p.lastSuccess = state.Notes, store.LastSuccess.Time(tx, p.run.Agent)
 	} else if p.run.Origin != record.FromRevert {
-		p.turns, p.brief = store.Turns(id).All(tx), tx.Brief(p.run.Brief)
+		p.turns, p.brief = upToStep(store.Turns(id).All(tx), len(p.run.Steps)), tx.Brief(p.run.Brief)
 	}
 	for _, news := range state.News {
 		if news.Run == id || first && store.Run(news.Run).OrNew(tx).State != record.RunLive {
@@ -58,6 +58,18 @@ func (r *Runner) load(tx *store.Tx, id string) *progress {
 		}
 	}
 	return p
+}
+
+// upToStep leaves out turns that a rival has added since the run's record was read. Each step ends with the model's turn.
+func upToStep(turns []record.Turn, steps int) []record.Turn {
+	for i, turn := range turns {
+		if turn.Raw != nil {
+			if steps--; steps == 0 {
+				return turns[:i+1]
+			}
+		}
+	}
+	return turns
 }
 
 // step tells the model what came of its last calls, and hands its next ones to the gate.
@@ -113,6 +125,9 @@ func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
 			return fail(err, lease.Job.Failures < serverRetries)
 		}
 		p.run.Brief, p.brief = made.id, made.brief
+	}
+	if err := lease.Confirm(ctx); err != nil {
+		return err
 	}
 	told := p.tell(agent)
 	reply, err := r.ask(wanted, agent, p, told)

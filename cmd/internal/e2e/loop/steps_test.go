@@ -11,6 +11,7 @@ import (
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/modelsim"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
 )
 
 var apis = []config.API{config.Messages, config.Responses, config.Chat}
@@ -219,4 +220,16 @@ func TestLongEmptyAndFailedResultsAreToldAsSuch(t *testing.T) {
 			t.Errorf("the long result has %d bytes, and the flags are %v and %v", len(told[0]), results[0].Failed, results[2].Failed)
 		}
 	})
+}
+
+func TestAStepIgnoresTurnsThatAreNewerThanItsReadingOfTheRun(t *testing.T) {
+	o := serving(t, "")
+	run := o.Start(rig.Step{write("a.txt")})
+	card := o.Card("a.txt")
+	o.commit(func(tx *store.Tx) { // what a replica finds that froze between the two reads
+		store.Turns(run).Append(tx, record.Turn{Text: "From a rival."}, record.Turn{Raw: []byte(`{"role":"assistant","content":"Done."}`)})
+	})
+	o.Tap(card, "approve")
+	o.ends(run, record.RunDone)
+	o.told(run, "wrote a.txt")
 }
