@@ -41,16 +41,9 @@ func TestRevertUndoesNoMoreThanItsNoticeShowed(t *testing.T) {
   office.move: {reversibility: free, reach: team, undo: {tool: office.move, args: {source: "{args.destination}", destination: "{args.source}"}}}`)
 	o.put("a", "1")
 	o.put("b", "2")
-	seen := make(chan struct{})
-	steps := modelsim.Steps(rig.Step{move("a", "a2")}, rig.Step{move("b", "b2")})
-	run := o.Play("bea", func(conversation modelsim.Conversation) modelsim.Reply {
-		if conversation.Step == 1 {
-			<-seen
-		}
-		return steps(conversation)
-	})
+	run, resume := o.pausedBetween(rig.Step{move("a", "a2")}, rig.Step{move("b", "b2")})
 	ofOne := o.Offering("revert", "a2")
-	close(seen)
+	resume()
 	o.Ended(run)
 	o.Tap(ofOne, "revert")
 	o.Showing("has made more such calls")

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/modelsim"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/slacksim"
 )
@@ -34,19 +33,12 @@ func TestADeclineThatLosesARaceStillStopsTheRunAndKeepsItsReason(t *testing.T) {
 
 func TestADeclineThatLosesToAGrantStillRefusesTheSameCall(t *testing.T) {
 	o := serve(t, "")
-	declined := make(chan struct{})
-	steps := modelsim.Steps(rig.Step{write("a.txt", "x")}, rig.Step{write("a.txt", "x")})
-	run := o.Play("bea", func(conversation modelsim.Conversation) modelsim.Reply {
-		if conversation.Step == 1 {
-			<-declined
-		}
-		return steps(conversation)
-	})
+	run, resume := o.pausedBetween(rig.Step{write("a.txt", "x")}, rig.Step{write("a.txt", "x")})
 	card := o.Card("a.txt")
 	o.Tap(card, "approve_grant")
 	o.Becomes(card, "It ran.")
 	o.refused("already approved", "decline", card.Value("decline"), "--reason", "wrong file")
-	close(declined)
+	resume()
 	o.says(o.Finish(run)[1], `"wrong file"`)
 	o.ran("write", "path", "a.txt")
 }

@@ -54,6 +54,18 @@ func serveWith(t *testing.T, options rig.Options, keys string) office {
 	return o
 }
 
+// pausedBetween starts a run whose model holds back its second step until resume is called.
+func (o office) pausedBetween(first, second rig.Step) (run string, resume func()) {
+	o.T.Helper()
+	resumed, steps := make(chan struct{}), modelsim.Steps(first, second)
+	return o.Play("bea", func(conversation modelsim.Conversation) modelsim.Reply {
+		if conversation.Step == 1 {
+			<-resumed
+		}
+		return steps(conversation)
+	}), func() { close(resumed) }
+}
+
 func write(path, content string) modelsim.Call {
 	return rig.Call("write", fmt.Sprintf(`{"path":%q,"content":%q}`, path, content))
 }
