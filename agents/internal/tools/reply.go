@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -88,26 +89,30 @@ func (s *session) request(ctx context.Context, limit time.Duration, send func(co
 	}
 }
 
-func (r *reply) setResponse(response *message) {
+// keep takes in part of an answer, unless the request was given up. The server is then told to
+// stop, and the error that it answers with does not say how much it had already done.
+func (r *reply) keep(part func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.response = response
+	if !isClosed(r.done) {
+		part()
+	}
+}
+
+func (r *reply) setResponse(response *message) {
+	r.keep(func() { r.response = response })
 }
 
 // begin starts an HTTP response: the request's own, or a later one that resumes its stream.
 func (r *reply) begin(status int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.status == 0 {
-		r.status = status
-	}
-	r.body = append(r.body, "\n\n"...)
+	r.keep(func() {
+		r.status = cmp.Or(r.status, status)
+		r.body = append(r.body, "\n\n"...)
+	})
 }
 
 func (r *reply) append(data []byte) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.body = append(r.body, data...)
+	r.keep(func() { r.body = append(r.body, data...) })
 }
 
 func (r *reply) read() (response *message, status int) {
