@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -58,29 +59,21 @@ func startChild(server config.Server, dir string) (*child, error) {
 	isolate(cmd)
 
 	// These pipes are our own because Wait closes those of exec.Cmd, with a last answer unread.
-	stdout, childOut, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer childOut.Close()
-	stderr, childErr, err := os.Pipe()
-	if err != nil {
-		stdout.Close()
-		return nil, err
-	}
-	defer childErr.Close()
-	cmd.Stdout, cmd.Stderr = childOut, childErr
+	childIn, stdin, inErr := os.Pipe()
+	stdout, childOut, outErr := os.Pipe()
+	stderr, childErr, errErr := os.Pipe()
+	defer closeAll(childIn, childOut, childErr)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = childIn, childOut, childErr
 
 	c := &child{cmd: cmd, exited: make(chan struct{}), silent: make(chan struct{})}
-	stdin, err := cmd.StdinPipe()
+	err := cmp.Or(inErr, outErr, errErr)
 	if err == nil {
 		started := make(chan error)
-		go c.supervise(started, stdout, stderr)
+		go c.supervise(started, stdin, stdout, stderr)
 		err = <-started
 	}
 	if err != nil {
-		stdout.Close()
-		stderr.Close()
+		closeAll(stdin, stdout, stderr)
 		return nil, fmt.Errorf("starting %q: %w", server.Command, err)
 	}
 	c.pipes = newPipes(stdin, stdout, &c.stderr)
@@ -92,7 +85,13 @@ func startChild(server config.Server, dir string) (*child, error) {
 	return c, nil
 }
 
-func (c *child) supervise(started chan<- error, outputs ...*os.File) {
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}
+
+func (c *child) supervise(started chan<- error, stdin *os.File, outputs ...*os.File) {
 	// Linux sends the parent-death signal when the starting thread ends, so keep that thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -102,6 +101,7 @@ func (c *child) supervise(started chan<- error, outputs ...*os.File) {
 		return
 	}
 	_ = c.cmd.Wait()
+	stdin.Close()
 	killGroup(c.cmd.Process)
 	close(c.exited)
 	for _, output := range outputs {

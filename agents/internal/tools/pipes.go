@@ -9,6 +9,7 @@ import (
 	"io"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,10 +20,16 @@ var (
 	errTooLong = fmt.Errorf("the server's answer is over %d MiB", maxMessage>>20)
 )
 
+// input is a child's standard input.
+type input interface {
+	io.WriteCloser
+	SetWriteDeadline(time.Time) error
+}
+
 // pipes is the stdio transport. Unlike the SDK's, it keeps replies as bytes, gives up on a child
 // that has stopped reading, and passes over the banners and logs that servers print by mistake.
 type pipes struct {
-	stdin   io.WriteCloser
+	stdin   input
 	stdout  io.ReadCloser
 	lines   *bufio.Scanner
 	stray   io.Writer
@@ -30,7 +37,7 @@ type pipes struct {
 	awaited sync.Map // request id to *reply
 }
 
-func newPipes(stdin io.WriteCloser, stdout io.ReadCloser, stray io.Writer) *pipes {
+func newPipes(stdin input, stdout io.ReadCloser, stray io.Writer) *pipes {
 	lines := bufio.NewScanner(stdout)
 	lines.Buffer(nil, maxMessage)
 	return &pipes{stdin: stdin, stdout: stdout, lines: lines, stray: stray, writing: make(chan struct{}, 1)}
@@ -60,9 +67,24 @@ func (p *pipes) Write(ctx context.Context, msg jsonrpc.Message) error {
 			p.awaited.Store(id, replyFor(ctx))
 		}
 	}
-	// Nothing can follow half a message, so a write that is given up ends the stream.
-	defer context.AfterFunc(ctx, func() { p.stdin.Close() })()
-	_, err = p.stdin.Write(append(data, '\n'))
+	return p.writeLine(ctx, append(data, '\n'))
+}
+
+// writeLine gives up when ctx ends, and leaves the stream to other calls if it can.
+func (p *pipes) writeLine(ctx context.Context, line []byte) error {
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		_ = p.stdin.SetWriteDeadline(time.Now())
+		close(interrupted)
+	})
+	written, err := p.stdin.Write(line)
+	if !stop() {
+		<-interrupted
+		_ = p.stdin.SetWriteDeadline(time.Time{})
+	}
+	if 0 < written && written < len(line) {
+		p.stdin.Close() // nothing can follow half a message
+	}
 	return err
 }
 
