@@ -11,8 +11,8 @@ import (
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
-	"github.com/assent-bot/assent/internal/redisserver/redistest"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/testkit/redistest"
 )
 
 var owner = record.Operator("owner")

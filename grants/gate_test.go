@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assent-bot/assent/internal/need"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/testkit/need"
 	"github.com/assent-bot/assent/internal/view"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
-	"github.com/assent-bot/assent/internal/redisserver/redistest"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/testkit/redistest"
 )
 
 // world is a Redis, a folder of agents and a clock that the test sets.

@@ -19,7 +19,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/assent-bot/assent/internal/need"
+	"github.com/assent-bot/assent/internal/testkit/need"
 )
 
 func TestMain(m *testing.M) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
-	"github.com/assent-bot/assent/internal/redisserver/redistest"
+	"github.com/assent-bot/assent/internal/testkit/redistest"
 )
 
 const notes List[string] = "notes"

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/internal/need"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/redisserver"
-	"github.com/assent-bot/assent/internal/redisserver/redistest"
+	"github.com/assent-bot/assent/internal/testkit/need"
+	"github.com/assent-bot/assent/internal/testkit/redistest"
 )
 
 const (

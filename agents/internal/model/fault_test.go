@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/internal/modelsim"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
 )
 
 func wantFault(t *testing.T, err error, words string, temporary bool) {

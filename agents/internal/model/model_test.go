@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/internal/modelsim"
 	"github.com/assent-bot/assent/internal/record"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
 )
 
 var apis = []config.API{config.Messages, config.Responses, config.Chat}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/internal/need"
+	"github.com/assent-bot/assent/internal/testkit/need"
 )
 
 func TestArgumentsArriveAsTheyWereWritten(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/internal/toolsim"
+	toolsim "github.com/assent-bot/assent/internal/sim/tool"
 )
 
 func TestMain(m *testing.M) {

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/assent-bot/assent/internal/record"
-	"github.com/assent-bot/assent/internal/slacksim"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 	"github.com/assent-bot/assent/internal/view"
 )
 

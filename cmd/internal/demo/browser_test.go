@@ -17,7 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/assent-bot/assent/internal/slacksim/browsertest"
+	"github.com/assent-bot/assent/internal/testkit/browsertest"
 )
 
 // phone is the demo's page at 390 px. Elements are named by JavaScript expressions.

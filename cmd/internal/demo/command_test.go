@@ -11,8 +11,8 @@ import (
 	"github.com/assent-bot/assent/cmd/internal/cli"
 	"github.com/assent-bot/assent/cmd/internal/demo"
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/internal/modelsim"
-	"github.com/assent-bot/assent/internal/need"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
+	"github.com/assent-bot/assent/internal/testkit/need"
 )
 
 func assent(ctx context.Context, args ...string) (out, errs string, code int) {

@@ -19,8 +19,8 @@ import (
 	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/cmd/internal/scratch"
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/internal/modelsim"
-	"github.com/assent-bot/assent/internal/slacksim"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 )
 
 const (

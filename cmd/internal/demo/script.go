@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assent-bot/assent/internal/modelsim"
 	"github.com/assent-bot/assent/internal/record"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/assent-bot/assent/cmd/internal/scratch"
-	"github.com/assent-bot/assent/internal/slacksim"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 )
 
 // patience only ends a test that would otherwise hang.

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/assent-bot/assent/internal/modelsim"
 	"github.com/assent-bot/assent/internal/record"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
 )
 
 // plan is what a scripted model does with one task: it looks, asks, and reports.

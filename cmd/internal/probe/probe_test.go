@@ -12,8 +12,8 @@ import (
 	"github.com/assent-bot/assent/cmd/internal/cli"
 	"github.com/assent-bot/assent/cmd/internal/probe"
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/internal/modelsim"
 	"github.com/assent-bot/assent/internal/record"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
 )
 
 // The agent's own server would leave a file behind, and its rules would let every call through.

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/slacksim"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 )
 
 const (

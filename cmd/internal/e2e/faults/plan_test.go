@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/modelsim"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
 )
 
 // Asks of the patient agent outlast any fault, so one that is lost holds its run up for good. Those of the hasty one expire.

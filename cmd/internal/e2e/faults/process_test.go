@@ -14,9 +14,9 @@ import (
 	"testing"
 
 	"github.com/assent-bot/assent/cmd/internal/cli"
-	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/slacksim"
-	"github.com/assent-bot/assent/internal/toolsim"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
+	toolsim "github.com/assent-bot/assent/internal/sim/tool"
 )
 
 func TestMain(m *testing.M) {

@@ -11,12 +11,12 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/need"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/redisserver"
-	"github.com/assent-bot/assent/internal/redisserver/redistest"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/testkit/need"
+	"github.com/assent-bot/assent/internal/testkit/redistest"
 )
 
 // midCall has a replica in the middle of a call that ends when the file "go" exists. A search follows it.

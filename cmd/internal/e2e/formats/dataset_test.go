@@ -13,10 +13,10 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/record"
-	"github.com/assent-bot/assent/internal/redisserver/redistest"
-	"github.com/assent-bot/assent/internal/toolsim"
+	toolsim "github.com/assent-bot/assent/internal/sim/tool"
+	"github.com/assent-bot/assent/internal/testkit/redistest"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/record"
+	toolsim "github.com/assent-bot/assent/internal/sim/tool"
 	"github.com/assent-bot/assent/internal/store"
-	"github.com/assent-bot/assent/internal/toolsim"
 )
 
 // These tests put deliberate faults under the denial check, to show that it can fail.

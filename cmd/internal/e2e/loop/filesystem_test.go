@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/modelsim"
-	"github.com/assent-bot/assent/internal/need"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/record"
-	"github.com/assent-bot/assent/internal/toolsim"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
+	toolsim "github.com/assent-bot/assent/internal/sim/tool"
+	"github.com/assent-bot/assent/internal/testkit/need"
 )
 
 func TestAScheduledAgentTidiesAFolderThroughTheOfficialFilesystemServer(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/record"
 )
 

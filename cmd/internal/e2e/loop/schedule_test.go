@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/modelsim"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/record"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
 	"github.com/assent-bot/assent/internal/store"
 )
 

@@ -11,11 +11,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
-	"github.com/assent-bot/assent/internal/slacksim"
-	"github.com/assent-bot/assent/internal/toolsim"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
+	toolsim "github.com/assent-bot/assent/internal/sim/tool"
 )
 
 // overHTTP starts the office server on loopback, with the usual record and folder.

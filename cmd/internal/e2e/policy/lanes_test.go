@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/modelsim"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/record"
-	"github.com/assent-bot/assent/internal/slacksim"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/view"
 )

@@ -3,9 +3,9 @@ package policy
 import (
 	"testing"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/record"
-	"github.com/assent-bot/assent/internal/slacksim"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 )
 
 func TestADeclineThatLosesARaceStillStopsTheRunAndKeepsItsReason(t *testing.T) {

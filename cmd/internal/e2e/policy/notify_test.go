@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/record"
-	"github.com/assent-bot/assent/internal/slacksim"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 	"github.com/assent-bot/assent/internal/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/view"
 )

@@ -10,10 +10,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assent-bot/assent/cmd/internal/cli"
-	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/modelsim"
-	"github.com/assent-bot/assent/internal/need"
-	"github.com/assent-bot/assent/internal/slacksim"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
+	"github.com/assent-bot/assent/internal/testkit/need"
 )
 
 // onExamples runs an offline command on a copy of the examples, with .env.example as their .env.

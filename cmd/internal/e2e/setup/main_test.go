@@ -11,7 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/assent-bot/assent/cmd/internal/cli"
-	"github.com/assent-bot/assent/internal/toolsim"
+	toolsim "github.com/assent-bot/assent/internal/sim/tool"
 )
 
 const checkout = "../../../.."

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assent-bot/assent/internal/need"
+	"github.com/assent-bot/assent/internal/testkit/need"
 )
 
 func output(t *testing.T, dir string, env []string, program string, args ...string) string {

@@ -17,10 +17,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/internal/modelsim"
-	"github.com/assent-bot/assent/internal/need"
-	"github.com/assent-bot/assent/internal/slacksim"
-	"github.com/assent-bot/assent/internal/toolsim"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
+	toolsim "github.com/assent-bot/assent/internal/sim/tool"
+	"github.com/assent-bot/assent/internal/testkit/need"
 )
 
 const (

@@ -11,10 +11,10 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/modelsim"
-	"github.com/assent-bot/assent/internal/slacksim"
-	"github.com/assent-bot/assent/internal/slacksim/browsertest"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
+	"github.com/assent-bot/assent/internal/testkit/browsertest"
 )
 
 const describedTools = `max_live_runs: 9

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/slacksim"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 )
 
 func TestAnEditRunsAsTypedAndTheModelIsTold(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/redisserver/redistest"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
+	"github.com/assent-bot/assent/internal/testkit/redistest"
 )
 
 const notStored = "could not store that"

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/slacksim"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 )
 
 func workspace() slacksim.Options {

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assent-bot/assent/cmd/internal/rig"
-	"github.com/assent-bot/assent/internal/slacksim"
+	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 )
 
 func TestMoreTimeAddsOneTimeoutUpToADay(t *testing.T) {

@@ -26,13 +26,13 @@ import (
 
 	"github.com/assent-bot/assent/cmd/internal/cli"
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/internal/modelsim"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/redisserver"
-	"github.com/assent-bot/assent/internal/redisserver/redistest"
-	"github.com/assent-bot/assent/internal/slacksim"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
+	toolsim "github.com/assent-bot/assent/internal/sim/tool"
 	"github.com/assent-bot/assent/internal/store"
-	"github.com/assent-bot/assent/internal/toolsim"
+	"github.com/assent-bot/assent/internal/testkit/redistest"
 )
 
 var profile = flag.String("daemonprofile", "", "write the daemon's CPU profile to this file")

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assent-bot/assent/internal/modelsim"
-	"github.com/assent-bot/assent/internal/slacksim"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/view"
 )

@@ -17,7 +17,7 @@ import (
 	"github.com/slack-go/slack/slackevents"
 	"github.com/slack-go/slack/socketmode"
 
-	"github.com/assent-bot/assent/internal/slacksim"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 )
 
 // dial opens a bare socket, to see frames that the real client hides, and reads its hello.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/assent-bot/assent/internal/need"
 	"github.com/assent-bot/assent/internal/redisserver"
+	"github.com/assent-bot/assent/internal/testkit/need"
 )
 
 // URL starts an empty server that stops with the test. It is a real one, unless none is installed.

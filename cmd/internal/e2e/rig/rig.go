@@ -18,10 +18,10 @@ import (
 
 	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/internal/modelsim"
-	"github.com/assent-bot/assent/internal/redisserver/redistest"
-	"github.com/assent-bot/assent/internal/slacksim"
-	"github.com/assent-bot/assent/internal/toolsim"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
+	toolsim "github.com/assent-bot/assent/internal/sim/tool"
+	"github.com/assent-bot/assent/internal/testkit/redistest"
 )
 
 // The people and the channel of every rig.

@@ -12,7 +12,7 @@ import (
 	"github.com/slack-go/slack/socketmode"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/assent-bot/assent/internal/slacksim"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 )
 
 func TestTapPayloads(t *testing.T) {

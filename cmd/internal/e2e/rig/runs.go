@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/assent-bot/assent/internal/modelsim"
 	"github.com/assent-bot/assent/internal/record"
-	"github.com/assent-bot/assent/internal/slacksim"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
+	toolsim "github.com/assent-bot/assent/internal/sim/tool"
 	"github.com/assent-bot/assent/internal/store"
-	"github.com/assent-bot/assent/internal/toolsim"
 	"github.com/assent-bot/assent/internal/view"
 )
 

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assent-bot/assent/internal/modelsim"
 	"github.com/assent-bot/assent/internal/record"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
+	toolsim "github.com/assent-bot/assent/internal/sim/tool"
 	"github.com/assent-bot/assent/internal/store"
-	"github.com/assent-bot/assent/internal/toolsim"
 	"github.com/assent-bot/assent/internal/view"
 )
 

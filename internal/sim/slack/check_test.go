@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assent-bot/assent/internal/slacksim"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 )
 
 func xs(n int) string { return strings.Repeat("x", n) }
