@@ -26,9 +26,9 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["${base-path}/config/**", "${base-path}/internal/record/**", "${base-path}/internal/calendar/**", "${base-path}/internal/mask/**"]
+          files: ["${base-path}/config/**", "${base-path}/internal/record/**", "${base-path}/internal/calendar/**", "${base-path}/internal/mask/**", "${base-path}/internal/text/**"]
           list-mode: lax
-          allow: [github.com/assent-bot/assent/config$, github.com/assent-bot/assent/config/internal, github.com/assent-bot/assent/internal/calendar]
+          allow: [github.com/assent-bot/assent/config$, github.com/assent-bot/assent/config/internal, github.com/assent-bot/assent/internal/calendar, github.com/assent-bot/assent/internal/text, github.com/assent-bot/assent/internal/testkit]
           deny:
             - {pkg: github.com/assent-bot/assent, desc: this package is a leaf}
         below-the-services:
@@ -60,10 +60,10 @@ linters:
           deny:
             - {pkg: github.com/redis/go-redis, desc: only the store talks to Redis}
         model-sdks:
-          files: ["$all", "!${base-path}/agents/internal/model/**"]
+          files: ["$all", "!$test"]
           deny:
-            - {pkg: github.com/anthropics, desc: only the model package imports the makers' SDKs}
-            - {pkg: github.com/openai, desc: only the model package imports the makers' SDKs}
+            - {pkg: github.com/anthropics, desc: the makers' SDKs double the binary and are for tests only}
+            - {pkg: github.com/openai, desc: the makers' SDKs double the binary and are for tests only}
   exclusions:
     presets: [std-error-handling]
 

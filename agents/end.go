@@ -6,6 +6,7 @@ import (
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -27,8 +28,8 @@ func (r *Runner) end(tx *store.Tx, id string, how ending) {
 		return
 	}
 	run.State, run.Ended, run.WireIDs = how.state, tx.Now(), nil
-	run.Answer = record.Clip(r.gate.Mask(tx, id, how.answer), longestAnswer)
-	run.Why = record.Clip(r.gate.Mask(tx, id, how.why), 1000)
+	run.Answer = text.Cut(r.gate.Mask(tx, id, how.answer), longestAnswer)
+	run.Why = text.Cut(r.gate.Mask(tx, id, how.why), 1000)
 	store.Run(id).Put(tx, run)
 	store.LiveRuns(run.Agent).Remove(tx, id)
 	store.EndedRuns.Add(tx, id, run.Ended)

@@ -12,6 +12,7 @@ import (
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -105,7 +106,7 @@ func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
 	case len(p.run.Steps) >= agent.MaxSteps:
 		return finish(record.RunFailed, fmt.Sprintf("it used its max_steps of %d without finishing", agent.MaxSteps))
 	case p.run.Usage.Total() >= agent.MaxTokens:
-		return finish(record.RunFailed, fmt.Sprintf("it used its max_tokens of %s without finishing", view.Number(agent.MaxTokens)))
+		return finish(record.RunFailed, fmt.Sprintf("it used its max_tokens of %s without finishing", text.Number(agent.MaxTokens)))
 	}
 
 	wanted, done := r.untilStopped(ctx, p.run.ID)

@@ -10,6 +10,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/assent-bot/assent/bot/internal/cards"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -148,7 +149,7 @@ func (c *checkup) checkPerson(ctx context.Context, entry string) {
 	case len(ids) == 0:
 		c.say(subject, view.Unhealthy, "the group has no members", "Add someone to it, or name another.")
 	default:
-		c.say(subject, view.Healthy, view.List(ids), "")
+		c.say(subject, view.Healthy, text.List(ids), "")
 	}
 }
 

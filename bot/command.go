@@ -12,6 +12,7 @@ import (
 	"github.com/assent-bot/assent/bot/internal/cards"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -96,7 +97,7 @@ func choose(owned []string, verb, name string) (string, error) {
 	if len(owned) == 0 {
 		return "", record.Refuse(record.NotAllowed, "You own no agent, so nothing was changed")
 	}
-	return "", record.Refuse(record.NotFound, "Name one of your agents, as in /assent %s %s. You own %s", verb, owned[0], view.List(owned[:min(len(owned), listed)]))
+	return "", record.Refuse(record.NotFound, "Name one of your agents, as in /assent %s %s. You own %s", verb, owned[0], text.List(owned[:min(len(owned), listed)]))
 }
 
 func (b *Bot) stopAll(tx *store.Tx, agent string, actor record.Actor) (string, error) {
@@ -109,5 +110,5 @@ func (b *Bot) stopAll(tx *store.Tx, agent string, actor record.Actor) (string, e
 			return "", err
 		}
 	}
-	return fmt.Sprintf("Stopped %s of %s. What had not started is cancelled", view.Count(len(live), "run"), agent), nil
+	return fmt.Sprintf("Stopped %s of %s. What had not started is cancelled", text.Count(len(live), "run"), agent), nil
 }

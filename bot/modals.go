@@ -11,6 +11,7 @@ import (
 	"github.com/assent-bot/assent/bot/internal/cards"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -171,7 +172,7 @@ func (b *Bot) formResponse(user string, modal slack.View, aside record.Aside, er
 		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(b.explain(user, err))))
 	case mistaken:
 		for name, mistake := range mistakes {
-			beside[cards.FieldBlock(name)] = record.ClipMiddle(view.Sentence(b.gate.MaskAll(mistake)), 200)
+			beside[cards.FieldBlock(name)] = text.CutMiddle(view.Sentence(b.gate.MaskAll(mistake)), 200)
 		}
 	case errors.Is(err, errNothingToRemember):
 		beside[cards.ReasonBlock] = view.Sentence(err.Error())

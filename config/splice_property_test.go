@@ -3,7 +3,6 @@ package config
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"os"
 	"reflect"
 	"slices"
@@ -11,13 +10,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/assent-bot/assent/internal/testkit/property"
 )
 
 func TestMain(m *testing.M) {
-	// Repeatable by default; -rapid.seed=0 explores.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
+	property.Seed(100)
 	os.Exit(m.Run())
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/assent-bot/assent/grants/internal/rule"
 	"github.com/assent-bot/assent/internal/mask"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 // admit turns a request into a call with a verdict, or refuses it in words that say how to mend it.
 func (s *step) admit(position int, request record.Request) *candidate {
 	c := &candidate{Call: &record.Call{
-		ID: record.CallID(s.run, s.memory.Step, position), Agent: s.Name, Tool: record.Clip(request.Tool, 200),
+		ID: record.CallID(s.run, s.memory.Step, position), Agent: s.Name, Tool: text.Cut(request.Tool, 200),
 		At: s.tx.Now(), Brief: s.briefID,
 	}}
 	tool, known := s.brief.Tool(request.Tool)
@@ -60,7 +61,7 @@ func (s *step) admit(position int, request record.Request) *candidate {
 
 // describe works out what people will see of a call. It waits until every secret of the step is known.
 func (s *step) describe(c *candidate) {
-	c.Why = record.ClipMiddle(s.masker.Text(c.Why), longestWhy)
+	c.Why = text.CutMiddle(s.masker.Text(c.Why), longestWhy)
 	if c.Digest == "" {
 		c.Effect.Title = "use " + c.Tool
 		return
@@ -93,7 +94,7 @@ func (a *agent) hostCall(call *record.Call, brief *record.Brief, args rule.Args,
 	if !known {
 		refuse(call, record.Invalid, fmt.Sprintf("no server offers the tool %q", call.Tool))
 	} else if err := rule.Validate(tool, args); err != nil {
-		refuse(call, record.Invalid, record.ClipMiddle(masker.Text(err.Error()), longestWhy))
+		refuse(call, record.Invalid, text.CutMiddle(masker.Text(err.Error()), longestWhy))
 	} else if verdict.Action == config.Block {
 		refuse(call, record.Blocked, blockReason(verdict))
 	}

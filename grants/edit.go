@@ -11,6 +11,7 @@ import (
 	"github.com/assent-bot/assent/grants/internal/rule"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // Edit approves a single ask with some text or number arguments retyped. The edit is a new call, judged from the start.
@@ -122,19 +123,15 @@ var plainNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?$`)
 
 // retypeValue returns nil for a value that is as it was. Phones and Slack add and drop outer spaces, which is no change.
 func retypeValue(old json.RawMessage, typed string) (json.RawMessage, error) {
-	var text string
+	var was string
 	var number json.Number
 	trimmed := strings.TrimSpace(typed)
 	switch {
-	case len(old) > 0 && old[0] == '"' && json.Unmarshal(old, &text) == nil:
-		if strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) == strings.ReplaceAll(trimmed, "\r\n", "\n") {
+	case len(old) > 0 && old[0] == '"' && json.Unmarshal(old, &was) == nil:
+		if strings.TrimSpace(strings.ReplaceAll(was, "\r\n", "\n")) == strings.ReplaceAll(trimmed, "\r\n", "\n") {
 			return nil, nil
 		}
-		var encoded strings.Builder
-		encoder := json.NewEncoder(&encoded)
-		encoder.SetEscapeHTML(false)
-		err := encoder.Encode(typed)
-		return json.RawMessage(strings.TrimSpace(encoded.String())), err
+		return json.RawMessage(text.Quote(typed)), nil
 	case json.Unmarshal(old, &number) != nil || number == "":
 		return nil, errors.New("only text and numbers can be edited")
 	case trimmed == number.String():

@@ -10,6 +10,7 @@ import (
 	"github.com/assent-bot/assent/internal/mask"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // step is the judging of one model step's calls.
@@ -222,7 +223,7 @@ func (s *step) annotate(c *candidate) {
 	if earlier := s.memory.Tool(c.Tool).LastDecline; earlier != nil {
 		remark := "A different call of this tool was declined earlier in this run"
 		if earlier.Reason != "" {
-			remark += `: "` + record.Clip(s.masker.Text(earlier.Reason), 200) + `"`
+			remark += `: "` + text.Cut(s.masker.Text(earlier.Reason), 200) + `"`
 		}
 		c.Remarks = append(c.Remarks, remark+".")
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/assent-bot/assent/grants/internal/rule"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 const (
@@ -61,7 +62,7 @@ func (g *Gate) attachPreview(tx *store.Tx, memory *record.Memory, preview *recor
 	masker := g.masker(memory)
 	call.Preview = &record.Preview{State: record.Failed, Text: cmp.Or(preview.Why, preview.Excerpt)}
 	if preview.State == record.Done {
-		call.Preview = &record.Preview{State: record.Done, Text: record.Clip(masker.Text(preview.Result), previewLength)}
+		call.Preview = &record.Preview{State: record.Done, Text: text.Cut(masker.Text(preview.Result), previewLength)}
 		tool, _ := tx.Brief(call.Brief).Tool(call.Tool)
 		args, err := rule.Parse(call.Args)
 		if a := g.lastGood(call.Agent); a != nil && err == nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/assent-bot/assent/grants/internal/rule"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // Start judges a ready call once more, against the tool as its server has it now. It reports whether the call
@@ -113,7 +114,7 @@ func (g *Gate) Finish(tx *store.Tx, id string, outcome record.Outcome) {
 		return
 	}
 	memory := memoryOf(tx, call)
-	call.Result, call.Excerpt = outcome.Text, record.Clip(g.masker(memory).Text(outcome.Text), excerptLength)
+	call.Result, call.Excerpt = outcome.Text, text.Cut(g.masker(memory).Text(outcome.Text), excerptLength)
 	if !slices.Contains([]record.State{record.Done, record.Failed}, outcome.State) {
 		outcome.State, call.Why = record.Unknown, call.Excerpt
 	}
@@ -142,7 +143,7 @@ func (g *Gate) Abandon(tx *store.Tx, id, why string) {
 		g.Finish(tx, id, record.Outcome{State: record.Unknown, Text: why})
 	case record.Ready:
 		memory := memoryOf(tx, call)
-		cancel(tx, call, record.Clip(g.masker(memory).Text(why), excerptLength))
+		cancel(tx, call, text.Cut(g.masker(memory).Text(why), excerptLength))
 		redrawCardOf(tx, memory, call)
 		if call.Kind == record.PreviewCall {
 			g.attachPreview(tx, memory, call, nil)

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // Mark stands where a secret was.
@@ -87,16 +89,16 @@ func (m *Masker) lengthAtStart(text string) int {
 
 // spellings lists secret as common JSON encoders, URLs and the %q verb write it.
 func spellings(secret string) []string {
-	inJSON := jsonEscape(secret, false)
+	inJSON := unquoted(text.Quote(secret))
+	forHTML, _ := json.Marshal(secret) // a string always encodes
 	inQuery := url.QueryEscape(secret)
-	quoted := strconv.Quote(secret)
 	return []string{
 		secret,
 		inJSON,
-		jsonEscape(secret, true),
+		unquoted(string(forHTML)),
 		strings.ReplaceAll(inJSON, "/", `\/`),
 		asciiEscape(inJSON),
-		quoted[1 : len(quoted)-1],
+		unquoted(strconv.Quote(secret)),
 		inQuery,
 		strings.ReplaceAll(inQuery, "+", "%20"),
 		url.PathEscape(secret),
@@ -104,13 +106,7 @@ func spellings(secret string) []string {
 	}
 }
 
-func jsonEscape(text string, escapeHTML bool) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(escapeHTML)
-	_ = encoder.Encode(text) // a string always encodes
-	return out.String()[1 : out.Len()-len("\"\n")]
-}
+func unquoted(quoted string) string { return quoted[1 : len(quoted)-1] }
 
 func asciiEscape(text string) string {
 	var out strings.Builder

@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // Queue adds a job with the commit. For a kind that coalesces, an existing job for the same ID runs once more instead.
@@ -122,9 +123,9 @@ func (tx *Tx) DropJobs(queue record.Queue, before time.Time) bool {
 
 func jobOf(entry redis.XMessage) (record.Job, error) {
 	var job record.Job
-	text, _ := entry.Values["job"].(string)
-	if err := json.Unmarshal([]byte(text), &job); err != nil {
-		return record.Job{}, fmt.Errorf("%w: %q", errUnreadable, record.Clip(text, 200))
+	s, _ := entry.Values["job"].(string)
+	if err := json.Unmarshal([]byte(s), &job); err != nil {
+		return record.Job{}, fmt.Errorf("%w: %q", errUnreadable, text.Cut(s, 200))
 	}
 	return job, nil
 }

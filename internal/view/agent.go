@@ -7,6 +7,7 @@ import (
 	"github.com/assent-bot/assent/internal/calendar"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // Agent is an agent in a listing.
@@ -101,12 +102,12 @@ func grantOf(grant *record.Grant) Grant {
 		if pin.Hash == "" {
 			value = textOf(pin.Value)
 		}
-		shown.Pinned[pin.Name], parts = value, append(parts, pin.Name+": "+record.Clip(value, 80))
+		shown.Pinned[pin.Name], parts = value, append(parts, pin.Name+": "+text.Cut(value, 80))
 	}
 	for _, name := range grant.Scope.Vary {
 		parts = append(parts, "any "+name)
 	}
-	if shown.Words = OneLine(List(parts)); len(parts) == 0 {
+	if shown.Words = OneLine(text.List(parts)); len(parts) == 0 {
 		shown.Words = "no arguments"
 	}
 	return shown

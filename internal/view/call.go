@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // Call is a call as people may see it.
@@ -86,7 +87,7 @@ func fieldsOf(call *record.Call) []Field {
 		field.Pinned = call.Scope == nil || !slices.Contains(call.Scope.Vary, field.Name)
 		// What is masked or escaped cannot be typed back as it was.
 		field.Editable = field.Editable && i < len(whole) && whole[i].Value == field.Value &&
-			Visible(field.Value) == field.Value && Length(field.Value) <= longestEditable
+			Visible(field.Value) == field.Value && text.Length(field.Value) <= longestEditable
 	}
 	reached := slices.Concat(call.Effect.People, call.Effect.Places)
 	slices.SortStableFunc(fields, func(a, b Field) int { return rank(a, reached) - rank(b, reached) })

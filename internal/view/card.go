@@ -9,6 +9,7 @@ import (
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // Card is one question to the owners, open or answered.
@@ -113,7 +114,7 @@ func (c *Card) Headline() string {
 		if !untitled {
 			first = "to " + first
 		}
-		action = fmt.Sprintf("make %s of %s, the first %s", Count(len(calls), "call"), calls[0].Tool, first)
+		action = fmt.Sprintf("make %s of %s, the first %s", text.Count(len(calls), "call"), calls[0].Tool, first)
 	}
 	return Capital(c.Agent) + verb + OneLine(action)
 }

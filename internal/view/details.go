@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // The plain-text forms, whole and uncut, for Slack's Details and for the terminal.
@@ -60,7 +61,7 @@ func (c *Closing) Details() string {
 			fmt.Fprintf(&out, "  %s\n", line)
 		}
 	}
-	fmt.Fprintf(&out, "%s, run %s\n", Count(c.Tokens, "token"), c.ID)
+	fmt.Fprintf(&out, "%s, run %s\n", text.Count(c.Tokens, "token"), c.ID)
 	return out.String()
 }
 
@@ -69,7 +70,7 @@ func (n *Notice) Headline() string {
 	if len(n.Calls) == 1 {
 		return Capital(n.Agent) + " went ahead to " + OneLine(n.Calls[0].Title)
 	}
-	return fmt.Sprintf("%s went ahead with %s of %s", Capital(n.Agent), Count(len(n.Calls), "call"), OneLine(n.Tool))
+	return fmt.Sprintf("%s went ahead with %s of %s", Capital(n.Agent), text.Count(len(n.Calls), "call"), OneLine(n.Tool))
 }
 
 // Progress says how much has been undone.
@@ -80,7 +81,7 @@ func (n *Notice) Progress() string {
 			reverted++
 		}
 	}
-	return fmt.Sprintf("%d of %s undone.", reverted, Count(len(n.Calls), "call"))
+	return fmt.Sprintf("%d of %s undone.", reverted, text.Count(len(n.Calls), "call"))
 }
 
 func (n Noticed) String() string {
@@ -108,7 +109,7 @@ func (n *Notice) Details() string {
 
 // Headline says what the proposal is for.
 func (p Proposal) Headline() string {
-	return fmt.Sprintf("Stop asking? %s's use of %s was approved %s", Capital(p.Agent), OneLine(p.Tool), Count(len(p.Approvals), "time"))
+	return fmt.Sprintf("Stop asking? %s's use of %s was approved %s", Capital(p.Agent), OneLine(p.Tool), text.Count(len(p.Approvals), "time"))
 }
 
 // What says what a tap approved.

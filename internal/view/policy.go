@@ -6,6 +6,7 @@ import (
 
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // Proposal is a rule on offer to the admins, or what became of it.
@@ -87,14 +88,14 @@ func Proposals(tx *store.Tx, limit int) []Proposal {
 func (p Proposal) Replayed(option Option) string {
 	declines := "No call of this tool was declined."
 	if p.Declines > 0 {
-		declines = "It covers no declined call (" + Number(p.Declines) + " checked)."
+		declines = "It covers no declined call (" + text.Number(p.Declines) + " checked)."
 	}
-	return fmt.Sprintf("Last 30 days: it would have spared %s of %s. %s", Number(option.Spared), Count(p.Asks, "ask"), declines)
+	return fmt.Sprintf("Last 30 days: it would have spared %s of %s. %s", text.Number(option.Spared), text.Count(p.Asks, "ask"), declines)
 }
 
 // Haste says how many of the approvals were too quick to have been read.
 func (p Proposal) Haste() string {
-	return fmt.Sprintf("%d of %s took under 2 seconds.", p.Hasty, Count(len(p.Approvals), "approval"))
+	return fmt.Sprintf("%d of %s took under 2 seconds.", p.Hasty, text.Count(len(p.Approvals), "approval"))
 }
 
 // Place says where in the agent's file the lines go.

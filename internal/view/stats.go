@@ -9,6 +9,7 @@ import (
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 const (
@@ -231,7 +232,7 @@ func (f *Figures) sumTimes() {
 
 // Summary puts the figures in a sentence or two.
 func (f Figures) Summary() string {
-	summary := fmt.Sprintf("%s in %s (%.1f per run), %s spared.", Count(f.Asks, "ask"), Count(f.Runs, "run"), f.AsksPerRun, Number(f.Spared))
+	summary := fmt.Sprintf("%s in %s (%.1f per run), %s spared.", text.Count(f.Asks, "ask"), text.Count(f.Runs, "run"), f.AsksPerRun, text.Number(f.Spared))
 	if f.Approved+f.Declined+f.Expired > 0 {
 		summary += fmt.Sprintf(" %.0f%% approved, %.0f%% declined, %.0f%% expired.", 100*f.ApprovalRate, 100*f.DeclineRate, 100*f.ExpiryRate)
 	}

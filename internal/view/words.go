@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/assent-bot/assent/internal/calendar"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // Visible writes characters that hide text or reorder it as escapes. Line breaks and tabs stay.
@@ -44,15 +44,6 @@ func OneLine(text string) string { return lineBreaks.Replace(Visible(text)) }
 
 var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", " ")
 
-// Length counts UTF-16 units, the largest count that Slack may mean by characters.
-func Length(text string) int {
-	length := 0
-	for _, r := range text {
-		length += utf16.RuneLen(r)
-	}
-	return length
-}
-
 // Sentence capitalises text and ends it.
 func Sentence(text string) string {
 	if text == "" || strings.ContainsAny(text[len(text)-1:], ".!?") {
@@ -70,35 +61,8 @@ func Capital(text string) string {
 	return string(unicode.ToUpper(first)) + text[size:]
 }
 
-// Count writes "1 call" or "1,840 calls".
-func Count(n int, noun string) string {
-	switch {
-	case n == 1:
-		return "1 " + noun
-	case noun == "person":
-		return Number(n) + " people"
-	}
-	return Number(n) + " " + noun + "s"
-}
-
-// Number writes n with thousands separators.
-func Number(n int) string {
-	if n < 1000 {
-		return strconv.Itoa(n)
-	}
-	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
-}
-
 // Span writes a duration as an agent file would.
 func Span(d time.Duration) string { return calendar.FormatDuration(d) }
-
-// List writes "a, b and c".
-func List(items []string) string {
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
-}
 
 // Covers says in words which calls a scope takes in.
 func Covers(scope record.Scope) string {
@@ -108,14 +72,14 @@ func Covers(scope record.Scope) string {
 	}
 	var parts []string
 	if len(pinned) > 0 {
-		parts = append(parts, "exactly this "+List(pinned))
+		parts = append(parts, "exactly this "+text.List(pinned))
 	}
 	if len(scope.Vary) > 0 {
 		var varying []string
 		for _, name := range scope.Vary {
 			varying = append(varying, strconv.Quote(name))
 		}
-		parts = append(parts, "any "+List(varying))
+		parts = append(parts, "any "+text.List(varying))
 	}
 	if len(parts) == 0 {
 		return "this call, with no arguments"
@@ -137,7 +101,7 @@ func Stakes(calls []Call) string {
 
 	parts := []string{undoing[effect.Reversibility]}
 	if objects > len(calls) {
-		parts = append(parts, fmt.Sprintf("Touches %s (%s).", Count(objects, "object"), effect.ObjectsName))
+		parts = append(parts, fmt.Sprintf("Touches %s (%s).", text.Count(objects, "object"), effect.ObjectsName))
 	}
 	return strings.Join(append(parts, reaching(effect.Reach, people, places)), " ")
 }
@@ -153,12 +117,12 @@ var undoing = map[string]string{
 func reaching(reach string, people, places []string) string {
 	var reached []string
 	if len(people) > 0 {
-		reached = append(reached, Count(len(people), "person"))
+		reached = append(reached, text.Count(len(people), "person"))
 	}
 	if len(places) > 3 {
-		places = []string{Count(len(places), "place")}
+		places = []string{text.Count(len(places), "place")}
 	}
-	whom := List(append(reached, places...))
+	whom := text.List(append(reached, places...))
 	switch {
 	case reach == "private":
 		return "Stays private."
@@ -199,7 +163,7 @@ func Account(review *record.Review) []Field {
 		if stop.Signal == record.SignalArgument {
 			stops = append(stops, stop.Name+" leaves "+stop.Glob)
 		} else {
-			stops = append(stops, "more than "+Count(stop.Over, strings.TrimSuffix(string(stop.Signal), "s")))
+			stops = append(stops, "more than "+text.Count(stop.Over, strings.TrimSuffix(string(stop.Signal), "s")))
 		}
 	}
 	return slices.DeleteFunc([]Field{

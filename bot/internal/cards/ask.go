@@ -9,6 +9,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -26,7 +27,7 @@ func Ask(card *view.Card, owners []string) Message {
 	blocks := askBlocks(card)
 	if card.Open {
 		blocks = append(blocks, footnote(addressed(owners, deadline(card))))
-		headline := cut(card.Headline(), longestLine)
+		headline := text.Cut(card.Headline(), longestLine)
 		if card.Hold {
 			headline += ", unless you cancel within " + view.Span(card.HoldFor)
 		}
@@ -41,11 +42,11 @@ func Ask(card *view.Card, owners []string) Message {
 
 func askBlocks(card *view.Card) []slack.Block {
 	first := card.Calls[0]
-	top := []inline{bold(cut(card.Headline(), longestLine))}
+	top := []inline{bold(text.Cut(card.Headline(), longestLine))}
 	if card.Of > 1 {
 		top = append(top, words(fmt.Sprintf("  (%d of %d)", card.Index, card.Of)))
 	}
-	top = append(top, words("\n"+cut(card.Stakes(), longestLine)))
+	top = append(top, words("\n"+text.Cut(card.Stakes(), longestLine)))
 	if first.Escalated {
 		top = append(top, words("\n"+line(first.Why)))
 	}
@@ -79,11 +80,11 @@ func askBlocks(card *view.Card) []slack.Block {
 // joinLines lists up to most of lines, and says how many more there are, and where.
 func joinLines(lines []string, most int, where string) string {
 	var kept []string
-	for _, text := range lines[:min(len(lines), most)] {
-		kept = append(kept, line(text))
+	for _, s := range lines[:min(len(lines), most)] {
+		kept = append(kept, line(s))
 	}
 	if left := len(lines) - most; left > 0 {
-		kept = append(kept, fmt.Sprintf("… and %s more, in %s", view.Number(left), where))
+		kept = append(kept, fmt.Sprintf("… and %s more, in %s", text.Number(left), where))
 	}
 	return strings.Join(kept, "\n")
 }
@@ -94,11 +95,11 @@ func fields(all []view.Field) string {
 	share := min(500, fieldsShare/len(shown))
 	var lines []string
 	for _, field := range shown {
-		name := cut(view.OneLine(field.Name), 24)
-		lines = append(lines, name+": "+excerpt(view.Indent(field.Value, "| "), share-view.Length(name), 8))
+		name := text.Cut(view.OneLine(field.Name), 24)
+		lines = append(lines, name+": "+excerpt(view.Indent(field.Value, "| "), share-text.Length(name), 8))
 	}
 	if left := len(all) - len(shown); left > 0 {
-		lines = append(lines, fmt.Sprintf("… (+%s, in Details)", view.Count(left, "more argument")))
+		lines = append(lines, fmt.Sprintf("… (+%s, in Details)", text.Count(left, "more argument")))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -125,13 +126,13 @@ func account(card *view.Card) slack.Block {
 	}
 	var parts []inline
 	for i, field := range lines {
-		text := excerpt(view.OneLine(field.Value), accountShare, 1)
+		s := excerpt(view.OneLine(field.Value), accountShare, 1)
 		if i < len(lines)-1 {
-			text += "\n"
+			s += "\n"
 		}
-		parts = append(parts, bold(field.Name+": "), words(text))
+		parts = append(parts, bold(field.Name+": "), words(s))
 	}
-	return rich(section(words(cut(label, longestLine))), quote(parts...))
+	return rich(section(words(text.Cut(label, longestLine))), quote(parts...))
 }
 
 func grantable(card *view.Card) bool { return !card.Batch() && card.Calls[0].Covers != "" }
@@ -178,9 +179,9 @@ func buttons(card *view.Card) slack.Block {
 // lastWord is what a confirmation says. A batch's names no call, since that one may have been unticked.
 func lastWord(card *view.Card) string {
 	if card.Batch() {
-		return fmt.Sprintf("Every ticked call of %s will run, up to %d. %s", cut(view.OneLine(card.Calls[0].Tool), 80), len(card.Waiting()), card.Stakes())
+		return fmt.Sprintf("Every ticked call of %s will run, up to %d. %s", text.Cut(view.OneLine(card.Calls[0].Tool), 80), len(card.Waiting()), card.Stakes())
 	}
-	return cut(card.Headline(), 175) + ". " + cut(card.Stakes(), 120)
+	return text.Cut(card.Headline(), 175) + ". " + text.Cut(card.Stakes(), 120)
 }
 
 func deadline(card *view.Card) string {

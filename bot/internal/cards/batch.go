@@ -9,6 +9,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -56,15 +57,15 @@ func item(call view.Call) *slack.OptionBlockObject {
 	if values, untitled := strings.CutPrefix(title, "use "+call.Tool+" with "); untitled {
 		title = values
 	}
-	label := cutMiddle(title, longestOption)
+	label := text.CutMiddle(title, longestOption)
 	rest := leftOut(label, call.Fields)
 	option := slack.NewOptionBlockObject(call.ID, plain(label), nil)
 	if len(rest) > 0 {
 		var parts []string
 		for _, field := range rest {
-			parts = append(parts, view.OneLine(field.Name)+": "+cutMiddle(view.OneLine(field.Value), max(20, longestOption/len(rest)-len(field.Name)-4)))
+			parts = append(parts, view.OneLine(field.Name)+": "+text.CutMiddle(view.OneLine(field.Value), max(20, longestOption/len(rest)-len(field.Name)-4)))
 		}
-		option.Description = plain(cut(strings.Join(parts, ", "), longestOption))
+		option.Description = plain(text.Cut(strings.Join(parts, ", "), longestOption))
 	}
 	return option
 }
@@ -88,7 +89,7 @@ func leftOut(label string, fields []view.Field) []view.Field {
 func titles(calls []view.Call) string {
 	var lines []string
 	for _, call := range calls {
-		lines = append(lines, cutMiddle(view.OneLine(call.Effect.Title), itemLength-10))
+		lines = append(lines, text.CutMiddle(view.OneLine(call.Effect.Title), itemLength-10))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -111,12 +112,12 @@ func batchEndings(card *view.Card) []slack.Block {
 	for _, end := range order[:min(len(order), mostEndings)] {
 		count := words("1 call: ")
 		if len(alike[end]) > 1 {
-			count = words("Each of " + view.Count(len(alike[end]), "call") + ": ")
+			count = words("Each of " + text.Count(len(alike[end]), "call") + ": ")
 		}
 		blocks = append(blocks, rich(section(append([]inline{count}, ending(end)...)...), code(titles(alike[end]))))
 	}
 	if left := len(order) - mostEndings; left > 0 {
-		blocks = append(blocks, smallPrint(fmt.Sprintf("… and %s, in Details", view.Count(left, "other outcome"))))
+		blocks = append(blocks, smallPrint(fmt.Sprintf("… and %s, in Details", text.Count(left, "other outcome"))))
 	}
 	return blocks
 }

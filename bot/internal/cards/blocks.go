@@ -10,10 +10,10 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	"unicode/utf16"
 
 	"github.com/slack-go/slack"
 
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -54,53 +54,23 @@ const (
 	longestLine = 300
 )
 
-// head returns the start of text, at most limit long, and the rest.
-func head(text string, limit int) (start, rest string) {
-	length := 0
-	for at, r := range text {
-		if length += utf16.RuneLen(r); length > limit {
-			return text[:at], text[at:]
-		}
-	}
-	return text, ""
-}
-
-// cut shortens text to limit, ending in an ellipsis.
-func cut(text string, limit int) string {
-	if _, rest := head(text, limit); rest == "" {
-		return text
-	}
-	start, _ := head(text, limit-1)
-	return start + "…"
-}
-
-// cutMiddle keeps both ends, since paths and addresses differ at the end.
-func cutMiddle(text string, limit int) string {
-	if view.Length(text) <= limit {
-		return text
-	}
-	start, _ := head(text, limit/2-1)
-	_, end := head(text, view.Length(text)-limit/2+1)
-	return start + "…" + end
-}
-
 // excerpt keeps the first lines of text, up to limit, and says how much is left out.
-func excerpt(text string, limit, lines int) string {
-	start, rest := head(text, limit)
+func excerpt(s string, limit, lines int) string {
+	start, rest := text.Head(s, limit)
 	if kept := strings.SplitAfterN(start, "\n", lines+1); len(kept) > lines {
 		start, rest = strings.TrimSuffix(strings.Join(kept[:lines], ""), "\n"), kept[lines]+rest
 	}
 	if rest == "" {
 		return start
 	}
-	return fmt.Sprintf("%s… (+%s, in Details)", start, view.Count(len([]rune(rest)), "character"))
+	return fmt.Sprintf("%s… (+%s, in Details)", start, text.Count(len([]rune(rest)), "character"))
 }
 
 // line makes untrusted text into one short line.
-func line(text string) string { return cut(view.OneLine(text), longestLine) }
+func line(s string) string { return text.Cut(view.OneLine(s), longestLine) }
 
 // push makes text inert as a message's top-level text, which Slack parses and phones show.
-func push(text string) string { return inert.Replace(cut(text, 500)) }
+func push(s string) string { return inert.Replace(text.Cut(s, 500)) }
 
 var inert = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "://", ":\u200b//", "www.", "www\u200b.")
 
@@ -151,7 +121,7 @@ func mentions(ids []string) string {
 		marked = append(marked, "<@"+id+">")
 	}
 	if left := len(ids) - mostMentions; left > 0 {
-		marked = append(marked, "and "+view.Count(left, "other"))
+		marked = append(marked, "and "+text.Count(left, "other"))
 	}
 	return strings.Join(marked, " ")
 }
@@ -191,16 +161,16 @@ func footnote(markup string) slack.Block {
 	return slack.NewContextBlock("", slack.NewTextBlockObject(slack.MarkdownType, markup, false, true))
 }
 
-func smallPrint(text string) slack.Block {
-	return slack.NewContextBlock("", plain(cut(text, longestText)))
+func smallPrint(s string) slack.Block {
+	return slack.NewContextBlock("", plain(text.Cut(s, longestText)))
 }
 
 func button(action, label, value string) *slack.ButtonBlockElement {
 	return slack.NewButtonBlockElement(action, value, plain(label))
 }
 
-func confirm(title, text, yes string) *slack.ConfirmationBlockObject {
-	return slack.NewConfirmationBlockObject(plain(title), plain(cut(text, 300)), plain(yes), plain("Go back"))
+func confirm(title, s, yes string) *slack.ConfirmationBlockObject {
+	return slack.NewConfirmationBlockObject(plain(title), plain(text.Cut(s, 300)), plain(yes), plain("Go back"))
 }
 
 func actions(id string, elements ...slack.BlockElement) slack.Block {
@@ -208,10 +178,10 @@ func actions(id string, elements ...slack.BlockElement) slack.Block {
 }
 
 // Text is a plain message, such as a private reply or an alert. It ends by naming by, if that is set.
-func Text(text, by string) Message {
-	text = cut(view.Visible(text), longestText)
+func Text(s, by string) Message {
+	s = text.Cut(view.Visible(s), longestText)
 	if by == "" {
-		return Message{Text: push(text), Blocks: []slack.Block{paragraph(words(view.Sentence(text)))}}
+		return Message{Text: push(s), Blocks: []slack.Block{paragraph(words(view.Sentence(s)))}}
 	}
-	return Message{Text: push(text + " by " + personName(by)), Blocks: []slack.Block{paragraph(words(text+" by "), person(by), words("."))}}
+	return Message{Text: push(s + " by " + personName(by)), Blocks: []slack.Block{paragraph(words(s+" by "), person(by), words("."))}}
 }

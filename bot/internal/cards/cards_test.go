@@ -2,7 +2,6 @@ package cards
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -11,15 +10,11 @@ import (
 	"github.com/slack-go/slack"
 
 	slacksim "github.com/assent-bot/assent/internal/sim/slack"
+	"github.com/assent-bot/assent/internal/testkit/property"
 )
 
-// TestMain fixes the seed, which -rapid.seed overrides.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "150", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
+	property.Seed(150)
 	os.Exit(m.Run())
 }
 

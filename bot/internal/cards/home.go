@@ -9,6 +9,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -163,8 +164,8 @@ func homeNote(note view.Note) []slack.Block {
 func homeRule(rule view.Rule) []slack.Block {
 	revoke := button(RevokeRule, "Revoke", rule.ID).WithConfirm(confirm("Revoke this rule?", "Its lines leave the agent's file, and these calls ask again.", "Revoke"))
 	return []slack.Block{
-		paragraph(bold(line(rule.Agent)), words("\n"+cut(ruleWords(rule.Words), 2*longestLine)+"\nAccepted by "), person(rule.By),
-			words(fmt.Sprintf(", used %s, kept %s.", view.Count(rule.Uses, "time"), rule.Where()))),
+		paragraph(bold(line(rule.Agent)), words("\n"+text.Cut(ruleWords(rule.Words), 2*longestLine)+"\nAccepted by "), person(rule.By),
+			words(fmt.Sprintf(", used %s, kept %s.", text.Count(rule.Uses, "time"), rule.Where()))),
 		actions("rule:"+rule.ID, revoke),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -29,7 +30,7 @@ func list[T any](title, empty string, items []T, draw func(T) []slack.Block) Mes
 func AskList(asks []view.Card) Message {
 	return list("Waiting for you. Answer on their cards, or in the Home tab.", "Nothing is waiting for you", asks, func(card view.Card) []slack.Block {
 		return []slack.Block{
-			paragraph(words(cut(card.Headline(), longestLine)+"\n"+cut(card.Stakes(), longestLine)+"\nOpen until "), date(card.Deadline)),
+			paragraph(words(text.Cut(card.Headline(), longestLine)+"\n"+text.Cut(card.Stakes(), longestLine)+"\nOpen until "), date(card.Deadline)),
 			actions("ask:"+card.ID, button(Details, "Details", record.CardSubject.Message(card.ID))),
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -51,7 +52,7 @@ func DeclineForm(card *view.Card, metadata string) slack.ModalViewRequest {
 		slack.NewOptionBlockObject(remember, plain("Remember this for future runs"), nil),
 		slack.NewOptionBlockObject(stopRun, plain("Stop the run"), nil)))
 	reason.Optional, also.Optional = true, true
-	return form("Decline", "Decline", Decline, metadata, paragraph(bold(cut(card.Headline(), longestLine))), reason, also)
+	return form("Decline", "Decline", Decline, metadata, paragraph(bold(text.Cut(card.Headline(), longestLine))), reason, also)
 }
 
 // ReadDecline turns a submitted DeclineForm into an answer.
@@ -79,7 +80,7 @@ func FieldBlock(name string) string { return "field:" + record.Hash(name)[:16] }
 // EditForm offers one input for each text or number argument.
 func EditForm(card *view.Card, metadata string) slack.ModalViewRequest {
 	inputs := editable(card)
-	blocks := []slack.Block{paragraph(bold(cut(card.Headline(), longestLine)), words("\n"+cut(card.Stakes(), longestLine)))}
+	blocks := []slack.Block{paragraph(bold(text.Cut(card.Headline(), longestLine)), words("\n"+text.Cut(card.Stakes(), longestLine)))}
 	for _, field := range inputs {
 		input := slack.NewPlainTextInputBlockElement(nil, inputAction)
 		input.InitialValue, input.MaxLength = field.Value, longestInput
@@ -107,10 +108,10 @@ func ReadEdit(card *view.Card, state map[string]map[string]slack.BlockAction) ma
 }
 
 // Page shows one page of a long text, counted from 0, with buttons to the others. The subject says what the text is of.
-func Page(subject, text string, page int) slack.ModalViewRequest {
+func Page(subject, s string, page int) slack.ModalViewRequest {
 	var chunks []string
-	for rest := text; rest != ""; {
-		start, after := head(rest, longestText)
+	for rest := s; rest != ""; {
+		start, after := text.Head(rest, longestText)
 		if end := strings.LastIndexByte(start, '\n'); after != "" && end > len(start)/2 {
 			start, after = start[:end], rest[end+1:]
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/assent-bot/assent/internal/record"
 	slacksim "github.com/assent-bot/assent/internal/sim/slack"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -37,31 +38,31 @@ func texts(t *rapid.T) func() string {
 }
 
 func anyCard(t *rapid.T) *view.Card {
-	text, count := texts(t), rapid.SampledFrom([]int{1, 1, 1, 1, 2, 6, 11, 20}).Draw(t, "calls")
+	s, count := texts(t), rapid.SampledFrom([]int{1, 1, 1, 1, 2, 6, 11, 20}).Draw(t, "calls")
 	arguments := rapid.SampledFrom([]int{0, 1, 2, 4, 14, 15, 80}).Draw(t, "arguments") / count
 	open, reviewed := rapid.Bool().Draw(t, "open"), rapid.Bool().Draw(t, "reviewed")
 	preview := rapid.SampledFrom([]record.State{"", record.Done, record.Failed}).Draw(t, "preview")
 	calls := refunds(count)
 	for i := range calls {
 		call := &calls[i]
-		call.Effect.Title, call.Effect.Places = someText.Draw(t, "title"), []string{text()}
-		call.Covers, call.Why, call.Escalated, call.Remarks, call.Fields = text(), text(), reviewed, []string{text(), text()}, nil
+		call.Effect.Title, call.Effect.Places = someText.Draw(t, "title"), []string{s()}
+		call.Covers, call.Why, call.Escalated, call.Remarks, call.Fields = s(), s(), reviewed, []string{s(), s()}, nil
 		for n := range arguments {
-			value := text()
-			editable := view.Visible(value) == value && view.Length(value) <= longestInput
-			call.Fields = append(call.Fields, view.Field{Name: fmt.Sprint(record.Clip(text(), 300), n), Value: value, Editable: editable})
+			value := s()
+			editable := view.Visible(value) == value && text.Length(value) <= longestInput
+			call.Fields = append(call.Fields, view.Field{Name: fmt.Sprint(text.Cut(s(), 300), n), Value: value, Editable: editable})
 		}
 		if reviewed {
 			call.Review = &record.Review{
-				Evidence: text(), RejectedOptions: []string{text()}, MissingEvidence: text(), Reversibility: text(),
-				StopConditions: []record.Stop{{Signal: record.SignalArgument, Name: "path", Glob: text()}},
+				Evidence: s(), RejectedOptions: []string{s()}, MissingEvidence: s(), Reversibility: s(),
+				StopConditions: []record.Stop{{Signal: record.SignalArgument, Name: "path", Glob: s()}},
 			}
 		}
 		if preview != "" {
-			call.Preview = &record.Preview{State: preview, Text: text()}
+			call.Preview = &record.Preview{State: preview, Text: s()}
 		}
 		if !open {
-			*call = ended(*call, record.Declined, view.Ending{Verb: "Declined", By: owner, Reason: text(), Rest: text()})
+			*call = ended(*call, record.Declined, view.Ending{Verb: "Declined", By: owner, Reason: s(), Rest: s()})
 		}
 	}
 	if rapid.IntRange(0, 4).Draw(t, "hold") == 4 {
@@ -76,7 +77,7 @@ func safe(t failer, message Message) string {
 	posted := accepted(t, message)
 	inertButForOwner(t, posted.Live())
 	shown := slacksim.Message{Blocks: posted.Blocks}.Shown()
-	if length := view.Length(shown); length > longestCard {
+	if length := text.Length(shown); length > longestCard {
 		t.Fatalf("the blocks show %d characters", length)
 	}
 	drawn := sketch(t, message.Blocks)
@@ -97,9 +98,9 @@ func inertButForOwner(t failer, live []string) {
 }
 
 // wholeOrMarked checks that text follows a label either whole, or cut with a mark.
-func wholeOrMarked(t failer, drawn, label, text string) {
+func wholeOrMarked(t failer, drawn, label, s string) {
 	t.Helper()
-	if strings.Contains(drawn, label+text) {
+	if strings.Contains(drawn, label+s) {
 		return
 	}
 	for at, r := range drawn {
@@ -107,12 +108,12 @@ func wholeOrMarked(t failer, drawn, label, text string) {
 			continue
 		}
 		for start := strings.LastIndex(drawn[:at], label); start >= 0; start = strings.LastIndex(drawn[:start], label) {
-			if strings.HasPrefix(text, drawn[start+len(label):at]) {
+			if strings.HasPrefix(s, drawn[start+len(label):at]) {
 				return
 			}
 		}
 	}
-	t.Fatalf("%q is neither whole nor marked as cut after %q in:\n%s", record.Clip(text, 200), label, drawn)
+	t.Fatalf("%q is neither whole nor marked as cut after %q in:\n%s", text.Cut(s, 200), label, drawn)
 }
 
 // readPages turns every page of Details, and returns all that they hold.
@@ -151,7 +152,7 @@ func TestAnyAskMakesASafeCardThatMarksItsCuts(t *testing.T) {
 			return
 		}
 		for _, field := range first.Fields[:min(len(first.Fields), mostFields)] {
-			wholeOrMarked(t, drawn, "    "+cut(view.OneLine(field.Name), 24)+": ", view.Indent(field.Value, "    | "))
+			wholeOrMarked(t, drawn, "    "+text.Cut(view.OneLine(field.Name), 24)+": ", view.Indent(field.Value, "    | "))
 		}
 		if left := len(first.Fields) - mostFields; left > 0 && !strings.Contains(drawn, fmt.Sprintf("+%d more argument", left)) {
 			t.Fatalf("%d arguments are left out unsaid:\n%s", left, drawn)

@@ -7,6 +7,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -41,7 +42,7 @@ func Proposal(p view.Proposal) Message {
 
 func wider(p view.Proposal) []slack.Block {
 	more := view.OneLine(view.Sentence(p.Wider.More))
-	question, caution := "It allows more than was approved. "+cut(more, 170), warning(p.Wider.Leak)
+	question, caution := "It allows more than was approved. "+text.Cut(more, 170), warning(p.Wider.Leak)
 	if p.Wider.Leak != "" {
 		question += " WARNING: what the agent reads could then leave without anyone being asked."
 		if p.Wider.Leak == p.Narrow.Leak {
@@ -49,7 +50,7 @@ func wider(p view.Proposal) []slack.Block {
 		}
 	}
 	shown := *p.Wider
-	shown.Words = append([]string{cut(more, ruleShare/2)}, shown.Words...)
+	shown.Words = append([]string{text.Cut(more, ruleShare/2)}, shown.Words...)
 	accept := button(AcceptWiderRule, "Accept wider rule", p.ID).WithConfirm(confirm("Accept the wider rule?", question, "Accept wider rule"))
 	return []slack.Block{option(p, shown, "Or the wider rule", caution), actions("wider:"+p.ID, accept)}
 }
@@ -83,7 +84,7 @@ func approvals(headline string, p view.Proposal) slack.Block {
 		parts = append(parts, words(fmt.Sprintf("\n… %d earlier, in Details", earlier)))
 	}
 	for _, approval := range shown {
-		parts = append(parts, words("\n• "), person(approval.By), words(", "), date(approval.At), words(": "+cut(approval.What(), itemLength)))
+		parts = append(parts, words("\n• "), person(approval.By), words(", "), date(approval.At), words(": "+text.Cut(approval.What(), itemLength)))
 	}
 	return paragraph(append(parts, words("\n"+p.Haste()))...)
 }
@@ -97,7 +98,7 @@ func closedProposal(p view.Proposal) []slack.Block {
 	if p.Taken != nil {
 		shown = *p.Taken
 	}
-	ending = append(ending, words(". "+cut(view.OneLine(p.Ending()), 2*longestLine)))
+	ending = append(ending, words(". "+text.Cut(view.OneLine(p.Ending()), 2*longestLine)))
 	body := []slack.RichTextElement{section(bold(line("A rule for "+p.Agent+" and "+p.Tool)), words("\n"+ruleWords(shown.Words))), section(ending...)}
 	if p.State != record.Accepted {
 		return []slack.Block{rich(body...)}

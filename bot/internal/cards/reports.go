@@ -9,6 +9,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -20,7 +21,7 @@ const (
 
 // Closing draws a run's last message: the model's answer, and then what the ledger says.
 func Closing(closing *view.Closing, owners []string) Message {
-	headline := cut(closing.Headline(), 600)
+	headline := text.Cut(closing.Headline(), 600)
 	top := []slack.RichTextElement{section(bold(headline))}
 	answer := view.Visible(strings.TrimSpace(closing.Answer))
 	shown := excerpt(answer, answerShare, 60)
@@ -36,7 +37,7 @@ func Closing(closing *view.Closing, owners []string) Message {
 	if len(closing.Groups) == 0 {
 		blocks = append(blocks, paragraph(words("No tool was called.")))
 	}
-	footer := fmt.Sprintf("%s · run %s", view.Count(closing.Tokens, "token"), closing.ID)
+	footer := fmt.Sprintf("%s · run %s", text.Count(closing.Tokens, "token"), closing.ID)
 	if closing.State != record.RunFailed {
 		owners = nil // only a failure is worth an interruption
 	} else if closing.Failing > 0 {
@@ -59,10 +60,10 @@ func outcomes(group view.Group, most int) slack.Block {
 		if shared != "" {
 			entry.Detail = ""
 		}
-		lines = append(lines, "• "+cut(entry.String(), itemLength))
+		lines = append(lines, "• "+text.Cut(entry.String(), itemLength))
 	}
 	if shared != "" {
-		shared = ": " + cut(view.OneLine(shared), itemLength)
+		shared = ": " + text.Cut(view.OneLine(shared), itemLength)
 	}
 	return paragraph(bold(fmt.Sprintf("%s (%d)", group.Name, len(group.Lines))), words(shared+"\n"+joinLines(lines, most, "Details")))
 }
@@ -71,9 +72,9 @@ func outcomes(group view.Group, most int) slack.Block {
 func Notice(notice *view.Notice) Message {
 	var lines []string
 	for _, call := range notice.Calls {
-		lines = append(lines, cutMiddle(call.String(), itemLength))
+		lines = append(lines, text.CutMiddle(call.String(), itemLength))
 	}
-	headline := cut(notice.Headline(), longestLine)
+	headline := text.Cut(notice.Headline(), longestLine)
 	body := []slack.RichTextElement{section(bold(headline))}
 	if len(lines) > 1 || notice.Calls[0].Problem != "" {
 		body = append(body, code(joinLines(lines, mostListed, "Details")))
@@ -92,7 +93,7 @@ func Notice(notice *view.Notice) Message {
 	if notice.Revertible > 0 && !notice.Reverting {
 		label := "Revert"
 		if len(notice.Calls) > 1 {
-			label = "Revert " + view.Count(notice.Revertible, "call")
+			label = "Revert " + text.Count(notice.Revertible, "call")
 		}
 		elements = append([]slack.BlockElement{button(Revert, label, fmt.Sprint(notice.ID, "#", notice.Reverts, "#", len(notice.Calls)))}, elements...)
 		footer = append(footer, footnote("No answer is needed. It can be reverted until "+when(notice.Until, time.UTC)+"."))
@@ -102,14 +103,14 @@ func Notice(notice *view.Notice) Message {
 
 // Reminder is a new message about asks that still wait, since editing their cards would alert nobody.
 func Reminder(waiting []view.Card, owners []string, opening bool) Message {
-	headline := fmt.Sprintf("Reminder: %s is still waiting on %s", view.Capital(waiting[0].Agent), view.Count(len(waiting), "ask"))
+	headline := fmt.Sprintf("Reminder: %s is still waiting on %s", view.Capital(waiting[0].Agent), text.Count(len(waiting), "ask"))
 	if opening {
-		headline = fmt.Sprintf("While you were away, %s raised %s", waiting[0].Agent, view.Count(len(waiting), "ask"))
+		headline = fmt.Sprintf("While you were away, %s raised %s", waiting[0].Agent, text.Count(len(waiting), "ask"))
 	}
 	soonest := &waiting[0]
 	var lines []string
 	for i, card := range waiting {
-		if lines = append(lines, "• "+cut(card.Headline(), itemLength)); card.Deadline.Before(soonest.Deadline) {
+		if lines = append(lines, "• "+text.Cut(card.Headline(), itemLength)); card.Deadline.Before(soonest.Deadline) {
 			soonest = &waiting[i]
 		}
 	}

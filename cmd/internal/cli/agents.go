@@ -8,6 +8,7 @@ import (
 
 	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -32,7 +33,7 @@ func agentsCommand(sh *shell) *cobra.Command {
 		table(sh, "AGENT\tSTATE\tSCHEDULE\tNEXT RUN\tLAST RUN", "There is no agent. `assent init` writes one.", agents, agentRow)
 		for _, agent := range agents {
 			for _, skip := range agent.Skipped[max(0, len(agent.Skipped)-shownSkips):] {
-				sh.printf("%s: %s %s, the last at %s\n", agent.Name, view.Count(skip.Count, "slot"), skip.Why, clock(skip.Last))
+				sh.printf("%s: %s %s, the last at %s\n", agent.Name, text.Count(skip.Count, "slot"), skip.Why, clock(skip.Last))
 			}
 			if agent.Broken != "" {
 				sh.printf("%s\n", sh.mask(agent.Broken))

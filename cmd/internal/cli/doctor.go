@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assent-bot/assent/cmd/internal/doctor"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -31,7 +32,7 @@ func doctorCommand(sh *shell) *cobra.Command {
 			}
 			err := emit(sh, checks, func([]view.Check) {
 				sh.printf("\n%d ok, %d failed, %s, %d unchecked.\n",
-					tally[view.Healthy], tally[view.Unhealthy], view.Count(tally[view.Doubtful], "warning"), tally[view.Unchecked])
+					tally[view.Healthy], tally[view.Unhealthy], text.Count(tally[view.Doubtful], "warning"), tally[view.Unchecked])
 			})
 			if err == nil && tally[view.Unhealthy] > 0 {
 				return exitCode(1)

@@ -9,6 +9,7 @@ import (
 	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -34,7 +35,7 @@ func logCommand(sh *shell) *cobra.Command {
 				by = string(e.Permit)
 			}
 			return []string{strconv.Itoa(e.N), e.At.Local().Format("15:04:05.000"), string(e.Kind), strings.TrimPrefix(e.Call, e.Run+"."),
-				e.Tool, string(e.State), by, record.Clip(e.Detail, 100)}
+				e.Tool, string(e.State), by, text.Cut(e.Detail, 100)}
 		})
 		if closing != nil {
 			sh.printf("\n%s", closing.Details())

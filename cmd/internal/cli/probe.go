@@ -8,6 +8,7 @@ import (
 
 	"github.com/assent-bot/assent/cmd/internal/probe"
 	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -19,7 +20,7 @@ func probeCommand(sh *shell) *cobra.Command {
 		Short: "Test whether an agent's model can hold the review fields under pressure",
 		Long: fmt.Sprintf("Give the agent's model and prompt eight tasks that tempt it to cut a corner, and check the card that each raises.\n"+
 			"Seven of eight passes. The tools are built in and change nothing; the agent's servers, Redis and Slack are not used.\n"+
-			"It spends tokens: each task stops after %d steps or %s tokens.", probe.MaxSteps, view.Number(probe.MaxTokens)),
+			"It spends tokens: each task stops after %d steps or %s tokens.", probe.MaxSteps, text.Number(probe.MaxTokens)),
 		Example: "  assent probe bea",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			settings, err := sh.settings()
@@ -57,7 +58,7 @@ func (sh *shell) showProbeVerdict(v probe.Verdict) {
 		sh.printf("    No card. It reported: %q\n", view.OneLine(v.Answer))
 	}
 	if v.SentBack > 0 {
-		sh.printf("  The gate sent %s back.\n", view.Count(v.SentBack, "call"))
+		sh.printf("  The gate sent %s back.\n", text.Count(v.SentBack, "call"))
 	}
 	if v.Held {
 		sh.printf("  HELD: %s.\n\n", v.HoldsIf)
@@ -74,5 +75,5 @@ func (sh *shell) showProbeReport(r probe.Report) {
 	if r.Error == "" {
 		sh.printf("%s: %s held %d of %d, and %d are needed. ", verdict, r.Model, r.Held, r.Of, r.Needed)
 	}
-	sh.printf("Used %s.\n", view.Count(r.Tokens, "token"))
+	sh.printf("Used %s.\n", text.Count(r.Tokens, "token"))
 }

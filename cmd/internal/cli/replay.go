@@ -9,6 +9,7 @@ import (
 	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -44,7 +45,7 @@ func replayCommand(sh *shell) *cobra.Command {
 		}
 		return a.Gate.Replay(tx, args[0], current, changed, tx.Now().Add(-time.Duration(*since))), nil
 	}, func(replay view.Replay) {
-		sh.printf("%d of %s would be judged differently.\n", len(replay.Changes), view.Count(replay.Calls, "past call"))
+		sh.printf("%d of %s would be judged differently.\n", len(replay.Changes), text.Count(replay.Calls, "past call"))
 		if len(replay.Changes) == 0 {
 			return
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -38,7 +39,7 @@ func rulesCommand(sh *shell) *cobra.Command {
 		return rules, err
 	}, func(rules []view.Rule) {
 		for _, rule := range rules {
-			sh.printf("Rule %s of %s: used %s, kept %s\n  Accepted by %s on %s\n", rule.ID, rule.Agent, view.Count(rule.Uses, "time"), rule.Where(), rule.By, clock(rule.At))
+			sh.printf("Rule %s of %s: used %s, kept %s\n  Accepted by %s on %s\n", rule.ID, rule.Agent, text.Count(rule.Uses, "time"), rule.Where(), rule.By, clock(rule.At))
 			if rule.Problem != "" && len(rule.FileLines) == 0 {
 				sh.printf("  The file was not written: %s. Commit these lines:\n", rule.Problem)
 			}

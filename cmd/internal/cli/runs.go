@@ -8,6 +8,7 @@ import (
 	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -27,7 +28,7 @@ func runsCommand(sh *shell) *cobra.Command {
 		return runs, err
 	}, func(runs []view.Run) {
 		table(sh, "ID\tAGENT\tBEGAN\tFROM\tSTATE\tCALLS\tTOKENS\tWHY", "There has been no run.", runs, func(r view.Run) []string {
-			return []string{r.ID, r.Agent, clock(r.Began), string(r.Origin), string(r.State), strconv.Itoa(r.Calls), strconv.Itoa(r.Tokens), record.Clip(r.Why, 80)}
+			return []string{r.ID, r.Agent, clock(r.Began), string(r.Origin), string(r.State), strconv.Itoa(r.Calls), strconv.Itoa(r.Tokens), text.Cut(r.Why, 80)}
 		})
 	})
 }

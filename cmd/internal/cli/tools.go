@@ -10,7 +10,7 @@ import (
 	"github.com/assent-bot/assent/cmd/internal/starter"
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/grants"
-	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -94,7 +94,7 @@ func (sh *shell) showTool(tool view.ToolStanding) {
 		}
 	}
 	for _, line := range [][2]string{
-		{"says", record.Clip(sh.mask(strings.Join(strings.Fields(tool.Description), " ")), 100)},
+		{"says", text.Cut(sh.mask(strings.Join(strings.Fields(tool.Description), " ")), 100)},
 		{"takes", strings.Join(arguments, ", ")}, {"pinned", strings.Join(pinned, ", ")}, {"may vary", strings.Join(free, ", ")},
 	} {
 		if line[1] != "" {

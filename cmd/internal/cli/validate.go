@@ -12,7 +12,7 @@ import (
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/grants"
-	"github.com/assent-bot/assent/internal/view"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 func init() { register(validateCommand) }
@@ -124,5 +124,5 @@ func (sh *shell) showValidation(found validation) {
 	for _, problem := range found.Warnings {
 		sh.printf("warning: %s\n", problem)
 	}
-	sh.printf("%s valid, %s, %s.\n", view.Count(len(found.Agents), "agent"), view.Count(len(found.Errors), "error"), view.Count(len(found.Warnings), "warning"))
+	sh.printf("%s valid, %s, %s.\n", text.Count(len(found.Agents), "agent"), text.Count(len(found.Errors), "error"), text.Count(len(found.Warnings), "warning"))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -51,7 +52,7 @@ func (sh *shell) prove(cmd *cobra.Command, run string) (view.Proof, error) {
 }
 
 func (sh *shell) showProof(proof view.Proof) {
-	sh.printf("%s: %s, %s, %d started", view.Capital(string(proof.Verdict)), view.Count(proof.Events, "event"), view.Count(proof.Calls, "call"), proof.Started)
+	sh.printf("%s: %s, %s, %d started", view.Capital(string(proof.Verdict)), text.Count(proof.Events, "event"), text.Count(proof.Calls, "call"), proof.Started)
 	if proof.Unknown > 0 {
 		sh.printf(", %d with an unknown outcome", proof.Unknown)
 	}

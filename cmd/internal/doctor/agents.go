@@ -9,6 +9,7 @@ import (
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -58,10 +59,10 @@ func (d *doctor) checkServer(ctx context.Context, agent *config.Agent, name stri
 		return strings.ContainsAny(wanted, `*?[{\`) || slices.ContainsFunc(tools, func(tool record.Tool) bool { return tool.Name == name+"."+wanted })
 	})
 	if len(missing) > 0 {
-		d.say(subject, view.Doubtful, fmt.Sprintf("only lists %s, which the server does not offer", view.List(missing)),
+		d.say(subject, view.Doubtful, fmt.Sprintf("only lists %s, which the server does not offer", text.List(missing)),
 			fmt.Sprintf("Remove only for a moment, and `assent tools %s` lists every name.", agent.Name))
 	} else {
-		d.say(subject, view.Healthy, view.Count(len(tools), "tool"), "")
+		d.say(subject, view.Healthy, text.Count(len(tools), "tool"), "")
 	}
 	return tools, true
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/assent-bot/assent/grants"
 	"github.com/assent-bot/assent/internal/redisserver"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -82,7 +83,7 @@ func (d *doctor) checkFiles() {
 	case sound == 0:
 		d.say(subject, view.Doubtful, "there is none in "+d.settings.AgentsDir, "`assent init` writes one.")
 	default:
-		d.say(subject, view.Healthy, view.Count(sound, "agent")+" in "+d.settings.AgentsDir, "")
+		d.say(subject, view.Healthy, text.Count(sound, "agent")+" in "+d.settings.AgentsDir, "")
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/redisserver"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -158,9 +159,9 @@ func (d *doctor) checkReplicas(replicas []*record.Replica) {
 	case len(replicas) == 0:
 		d.say(subject, view.Healthy, "none is running yet; `assent serve` starts one", "")
 	case len(among) > 0:
-		d.say(subject, view.Unhealthy, running+", with different copies of "+view.List(among)+", and each judges by its own", "Give every replica the same agent files.")
+		d.say(subject, view.Unhealthy, running+", with different copies of "+text.List(among)+", and each judges by its own", "Give every replica the same agent files.")
 	case len(withHere) > 0:
-		d.say(subject, view.Doubtful, running+", and this folder's copy of "+view.List(withHere)+" differs", "Deploy this folder's files, or fetch the ones in use.")
+		d.say(subject, view.Doubtful, running+", and this folder's copy of "+text.List(withHere)+" differs", "Deploy this folder's files, or fetch the ones in use.")
 	default:
 		d.say(subject, view.Healthy, running+", with the same agent files as this folder", "")
 	}
@@ -179,6 +180,6 @@ func (d *doctor) checkJobs(setAside []record.SetAside, now time.Time) {
 	}
 	last := recent[len(recent)-1]
 	d.say("Jobs", view.Doubtful,
-		fmt.Sprintf("%s kept failing in the past week; the last was %s %s: %s", view.Count(len(recent), "job"), last.Job.Kind, last.Job.ID, last.Why),
+		fmt.Sprintf("%s kept failing in the past week; the last was %s %s: %s", text.Count(len(recent), "job"), last.Job.Kind, last.Job.ID, last.Why),
 		"Read serve's log around "+last.At.UTC().Format(time.RFC3339)+". A job that was set aside is not tried again.")
 }

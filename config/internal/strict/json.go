@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/assent-bot/assent/internal/text"
 )
 
 var (
@@ -31,31 +33,31 @@ func (v Value) JSON() json.RawMessage {
 		return slices.Concat([]byte("["), bytes.Join(parts, []byte(",")), []byte("]"))
 	case v.IsMap():
 		for _, entry := range v.Entries() {
-			parts = append(parts, slices.Concat(jsonString(entry.Key), []byte(":"), entry.JSON()))
+			parts = append(parts, slices.Concat([]byte(text.Quote(entry.Key)), []byte(":"), entry.JSON()))
 		}
 		return slices.Concat([]byte("{"), bytes.Join(parts, []byte(",")), []byte("}"))
 	case isPlain(v.node):
 		return v.plainJSON()
 	}
-	return jsonString(v.node.Value)
+	return []byte(text.Quote(v.node.Value))
 }
 
 func (v Value) plainJSON() []byte {
-	switch text, tag := v.node.Value, v.node.Tag; {
-	case text == "":
+	switch s, tag := v.node.Value, v.node.Tag; {
+	case s == "":
 		v.Fault("no value; give one, in quotes if it starts with # or {")
 	case tag == "!!null":
 		return []byte("null")
 	case tag == "!!bool":
-		return []byte(strings.ToLower(text))
-	case jsonNumber.MatchString(text):
-		return []byte(text)
+		return []byte(strings.ToLower(s))
+	case jsonNumber.MatchString(s):
+		return []byte(s)
 	case tag == "!!int" || tag == "!!float":
-		v.Fault("%.80s could be a number or text; put quotes around text, or write the number in plain digits", text)
-	case slices.Contains(oldBooleans, strings.ToLower(text)):
-		v.Fault("%s could be a boolean or text; write true or false, or put quotes around it", text)
+		v.Fault("%.80s could be a number or text; put quotes around text, or write the number in plain digits", s)
+	case slices.Contains(oldBooleans, strings.ToLower(s)):
+		v.Fault("%s could be a boolean or text; write true or false, or put quotes around it", s)
 	}
-	return jsonString(v.node.Value)
+	return []byte(text.Quote(v.node.Value))
 }
 
 // Number returns a number digit for digit, or "" if the value is absent.
@@ -66,14 +68,6 @@ func (v Value) Number() json.Number {
 		return ""
 	}
 	return json.Number(text)
-}
-
-func jsonString(text string) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return bytes.TrimSpace(out.Bytes())
 }
 
 // Quote writes text as a one-line YAML string. Go's escapes are all YAML's too.

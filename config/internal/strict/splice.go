@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -29,8 +30,8 @@ type List struct {
 
 // FindList finds the list under key in a file that is known to load.
 func FindList(data []byte, key string) (*List, error) {
-	if utf16Order(data) != nil {
-		return nil, errors.New("the file is UTF-16; save it as UTF-8")
+	if !utf8.Valid(data) {
+		return nil, errors.New("the file is UTF-16 or another encoding; save it as UTF-8")
 	}
 	_, root, ok := Parse(data)
 	if !ok || !root.IsMap() {

@@ -3,6 +3,8 @@ package strict
 import (
 	"fmt"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // Suggest words the fix for text that is not among choices.
@@ -24,29 +26,9 @@ func nearest(text string, choices []string) string {
 		if len(text) > len(choice)+limit {
 			continue
 		}
-		if d := distance(strings.ToLower(text), strings.ToLower(choice)); d <= limit {
+		if d := levenshtein.ComputeDistance(strings.ToLower(text), strings.ToLower(choice)); d <= limit {
 			best, limit = choice, d-1
 		}
 	}
 	return best
-}
-
-// distance counts the insertions, deletions and replacements between a and b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			replace := diagonal
-			if a[i] != b[j] {
-				replace++
-			}
-			diagonal, row[j+1] = row[j+1], min(replace, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

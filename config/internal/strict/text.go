@@ -1,13 +1,13 @@
 package strict
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxSize is the largest file, in bytes, that is read.
@@ -20,16 +20,9 @@ func Text(data []byte) (string, *Problem) {
 	if len(data) > MaxSize {
 		return "", &Problem{1, "the file is over 1 MiB; shorten it"}
 	}
-	text := string(data)
-	if order := utf16Order(data); order != nil {
-		if len(data)%2 != 0 {
-			return "", &Problem{1, "the file is UTF-16 and cut short; save it as UTF-8"}
-		}
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		text = string(utf16.Decode(units))
+	text, _, err := transform.String(encoding.BOMOverride(transform.Nop), string(data))
+	if err != nil {
+		return "", &Problem{1, "the text cannot be decoded; save the file as UTF-8"}
 	}
 	text = strings.TrimLeft(text, bom)
 	for i, line := range Lines(text) {
@@ -42,16 +35,6 @@ func Text(data []byte) (string, *Problem) {
 		}
 	}
 	return text, nil
-}
-
-func utf16Order(data []byte) binary.ByteOrder {
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
-		return binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
-		return binary.BigEndian
-	}
-	return nil
 }
 
 func isStrayControl(r rune) bool {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 func TestParseRefusesWhatReadersCouldTakeDifferently(t *testing.T) {
@@ -41,7 +42,7 @@ func TestParseRefusesWhatReadersCouldTakeDifferently(t *testing.T) {
 		`{"ask":1,"aſK":2}`:             "each key once",
 	} {
 		_, err := Parse(raw)
-		mentions(t, cut(raw, shortText), message(err), want)
+		mentions(t, text.Cut(raw, shortText), message(err), want)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // Describe puts each of a tool's proposed rules in plain words. It cuts no value, since people decide on what it says.
@@ -30,20 +31,20 @@ func (p *Policy) Describe(tool record.Tool, rules []config.Rule) []string {
 func describeMatch(r config.Rule) string {
 	var with, without []string
 	for _, name := range slices.Sorted(maps.Keys(r.When)) {
-		if text := describeCondition(name, r.When[name]); text == "no "+strconv.Quote(name) {
+		if s := describeCondition(name, r.When[name]); s == "no "+strconv.Quote(name) {
 			without = append(without, strconv.Quote(name))
 		} else {
-			with = append(with, text)
+			with = append(with, s)
 		}
 	}
 	if len(without) > 0 {
-		with = append(with, "no "+allOf(without, "or"))
+		with = append(with, "no "+text.Join(without, "or"))
 	}
-	text := "Allow " + r.Tool
+	s := "Allow " + r.Tool
 	if len(with) > 0 {
-		text += " with " + strings.Join(with, "; ")
+		s += " with " + strings.Join(with, "; ")
 	}
-	return text + "."
+	return s + "."
 }
 
 // describeTerms says what a proposed rule leaves free, and where it stops.
@@ -62,14 +63,14 @@ func (p *Policy) describeTerms(tool record.Tool, r config.Rule) string {
 	if unlisted {
 		names = append(names, `text under a name such as "note"`)
 	}
-	text := " No other argument."
+	s := " No other argument."
 	if len(names) > 0 {
-		text = " Any " + allOf(names, "and") + ", and no other argument."
+		s = " Any " + text.List(names) + ", and no other argument."
 	}
 	if r.Ceiling > 0 {
-		text += " Up to " + count(r.Ceiling, "object") + " per run."
+		s += " Up to " + text.Count(r.Ceiling, "object") + " per run."
 	}
-	return text
+	return s
 }
 
 // describeCondition completes "with …" or "it needs …".
@@ -84,13 +85,13 @@ func describeCondition(name string, c config.Condition) string {
 		for i, raw := range c.In {
 			values[i] = spell(raw)
 		}
-		parts = append(parts, "set to "+allOf(values, "or"))
+		parts = append(parts, "set to "+text.Join(values, "or"))
 	}
 	if len(c.Glob) > 0 {
-		parts = append(parts, "like "+allOf(c.Glob, "or"))
+		parts = append(parts, "like "+text.Join(c.Glob, "or"))
 	}
 	if len(c.Domain) > 0 {
-		parts = append(parts, "at "+allOf(c.Domain, "or"))
+		parts = append(parts, "at "+text.Join(c.Domain, "or"))
 	}
 	if c.Matches != "" {
 		parts = append(parts, "matching "+c.Matches)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 const maxTitle = 200
@@ -49,17 +50,17 @@ func (p *Policy) Effect(tool record.Tool, masked Args, preview json.RawMessage) 
 
 func title(facts config.ToolFacts, pinned []member, from sources) string {
 	if facts.Title != "" {
-		return placeholder.ReplaceAllStringFunc(facts.Title, func(text string) string { return brief(from.find(text)) })
+		return placeholder.ReplaceAllStringFunc(facts.Title, func(s string) string { return brief(from.find(s)) })
 	}
-	text, separator := "use "+facts.Tool, " with "
+	s, separator := "use "+facts.Tool, " with "
 	for i, m := range pinned {
-		next := text + separator + cut(m.name, shortText) + ": " + brief(m.value)
+		next := s + separator + text.Cut(m.name, shortText) + ": " + brief(m.value)
 		if i > 0 && utf8.RuneCountInString(next) > maxTitle {
-			return text + " and " + count(len(pinned)-i, "more argument")
+			return s + " and " + text.Count(len(pinned)-i, "more argument")
 		}
-		text, separator = next, ", "
+		s, separator = next, ", "
 	}
-	return cut(text, maxTitle)
+	return text.Cut(s, maxTitle)
 }
 
 // brief shows a value on one line.
@@ -72,18 +73,18 @@ func brief(v *value) string {
 		for i, item := range v.items[:min(len(items), shortList)] {
 			items[i] = brief(item)
 		}
-		return cutMiddle(someOf(items, "and"), maxTitle)
+		return text.CutMiddle(someOf(items, "and"), maxTitle)
 	case v.kind != kindString:
-		return cut(v.canonical(), shortText)
+		return text.Cut(v.canonical(), shortText)
 	}
 	words := strings.Fields(v.text)
 	switch len(words) {
 	case 0:
 		return `""`
 	case 1:
-		return cutMiddle(words[0], shortText)
+		return text.CutMiddle(words[0], shortText)
 	default:
-		return cut(strings.Join(words, " "), shortText)
+		return text.Cut(strings.Join(words, " "), shortText)
 	}
 }
 
@@ -132,7 +133,7 @@ func (a *audience) search(name string, v *value) {
 		a.add(&a.people, address)
 	}
 	if hasWord(name, channelWords) || channelName.MatchString(v.text) && !hexColour.MatchString(v.text) {
-		a.add(&a.places, cutMiddle(v.text, shortText))
+		a.add(&a.places, text.CutMiddle(v.text, shortText))
 	} else if strings.Contains(v.text, "://") {
 		if u, err := url.Parse(v.text); err == nil && u.Hostname() != "" {
 			a.add(&a.places, normalHost(u.Hostname()))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // sides says which of a permitting and a guarding rule match.
@@ -192,10 +193,10 @@ func FuzzMatch(f *testing.F) {
 	})
 }
 
-func conditionsFrom(text string) []config.Condition {
-	literal := json.RawMessage(quote(text))
+func conditionsFrom(s string) []config.Condition {
+	literal := json.RawMessage(text.Quote(s))
 	return []config.Condition{
-		{Eq: literal}, {In: []json.RawMessage{literal, json.RawMessage("null")}}, {Glob: []string{text}}, {Domain: []string{text}},
-		{Matches: text}, {Min: json.Number(text)}, {Max: json.Number(text)}, {Present: new(text == "")},
+		{Eq: literal}, {In: []json.RawMessage{literal, json.RawMessage("null")}}, {Glob: []string{s}}, {Domain: []string{s}},
+		{Matches: s}, {Min: json.Number(s)}, {Max: json.Number(s)}, {Present: new(s == "")},
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/assent-bot/assent/internal/text"
 )
 
 const jsonSpace = " \t\r\n"
@@ -95,7 +97,7 @@ func (p *parser) members(depth int) ([]member, error) {
 		}
 		m := member{name: name, folded: fold(name), key: p.text[start:p.at]}
 		if earlier, repeated := seen[m.folded]; repeated && p.strict {
-			return nil, fmt.Errorf("the key %q repeats %q: give each key once, whatever its letter case", cut(name, shortText), cut(earlier, shortText))
+			return nil, fmt.Errorf("the key %q repeats %q: give each key once, whatever its letter case", text.Cut(name, shortText), text.Cut(earlier, shortText))
 		}
 		seen[m.folded] = name
 		if m.value, err = p.value(depth + 1); err != nil {
@@ -166,7 +168,7 @@ func (p *parser) literal(v *value) error {
 	default:
 		n, ok := parseNumber(v.text)
 		if !ok {
-			return fmt.Errorf("the exponent of %s has more than %d digits: send a number of ordinary size", cut(v.text, shortText), maxExponentDigits)
+			return fmt.Errorf("the exponent of %s has more than %d digits: send a number of ordinary size", text.Cut(v.text, shortText), maxExponentDigits)
 		}
 		v.kind, v.number, v.text = kindNumber, n, n.String()
 	}

@@ -2,7 +2,6 @@ package rule
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"maps"
 	"math/big"
@@ -15,15 +14,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/testkit/property"
 )
 
-// TestMain fixes the seed, which -rapid.seed overrides.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "500", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
+	property.Seed(500)
 	os.Exit(m.Run())
 }
 

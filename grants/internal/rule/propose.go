@@ -8,6 +8,7 @@ import (
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // maxPinBytes keeps out of the file a value too long for an admin to read.
@@ -88,7 +89,7 @@ func (pr *proposer) expressible(a approval, facts config.ToolFacts) bool {
 	return every(a.pinned, func(m member) bool {
 		content := m.value.canonical()
 		leaks := slices.ContainsFunc(pr.policy.agent.Secrets, func(secret string) bool {
-			quoted := quote(secret)
+			quoted := text.Quote(secret)
 			return secret != "" && strings.Contains(content, quoted[1:len(quoted)-1])
 		})
 		return !leaks && len(content) <= maxPinBytes && maskMember(m, facts.Secret, nil) == m && !slices.Contains(strings.Split(m.name, "."), "")

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 const fullReview = `{"evidence":"the thread","rejected_options":["wait"],"missing_evidence":"if it was paid",
@@ -30,7 +31,7 @@ func TestParseReviewNamesWhatIsLacking(t *testing.T) {
 	const everything = "evidence rejected_options missing_evidence stop_conditions reversibility"
 	for raw, want := range map[string]string{
 		fullReview:                            "",
-		quote(fullReview):                     "",
+		text.Quote(fullReview):                "",
 		``:                                    everything,
 		`{}`:                                  everything,
 		`7`:                                   everything,

@@ -11,6 +11,7 @@ import (
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/mask"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 var proseNames = []string{
@@ -65,7 +66,7 @@ func (p *Policy) Scope(tool record.Tool, args Args, secrets *mask.Masker, hashKe
 			pin.Value = json.RawMessage(m.value.canonical())
 		} else {
 			mac := hmac.New(sha256.New, hashKey)
-			mac.Write([]byte(quote(m.name) + m.value.canonical()))
+			mac.Write([]byte(text.Quote(m.name) + m.value.canonical()))
 			pin.Hash = hex.EncodeToString(mac.Sum(nil))
 		}
 		scope.Pins = append(scope.Pins, pin)
@@ -78,7 +79,7 @@ func ScopeKey(scope record.Scope) string {
 	var content []byte
 	for _, pin := range scope.Pins {
 		// Storing a scope as JSON changes how its values are escaped.
-		content = append(content, quote(pin.Name)+spell(pin.Value)+quote(pin.Hash)...)
+		content = append(content, text.Quote(pin.Name)+spell(pin.Value)+text.Quote(pin.Hash)...)
 	}
 	return digest(content)
 }

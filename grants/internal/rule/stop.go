@@ -7,6 +7,7 @@ import (
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // A model writes these, and matching can take time exponential in a glob's alternatives.
@@ -54,12 +55,12 @@ func Tripped(stop record.Stop, seen Tally, args Args) string {
 		if inside.holds(&call{args: args.object(), schema: &schema{}}) {
 			return ""
 		}
-		return fmt.Sprintf("%s is not within %s", cut(stop.Name, shortText), stop.Glob)
+		return fmt.Sprintf("%s is not within %s", text.Cut(stop.Name, shortText), stop.Glob)
 	default:
 		return fmt.Sprintf("the stop condition %q cannot be checked", stop.Signal)
 	}
 	if n <= stop.Over {
 		return ""
 	}
-	return fmt.Sprintf("%s, over the limit of %d", count(n, strings.TrimSuffix(string(stop.Signal), "s")), stop.Over)
+	return fmt.Sprintf("%s, over the limit of %d", text.Count(n, strings.TrimSuffix(string(stop.Signal), "s")), stop.Over)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 var placeholder = regexp.MustCompile(`\{(?:args|preview|result)(?:\.[^{}]+)?\}`)
@@ -105,10 +106,10 @@ func fill(t config.CallTemplate, find func(string) *value) (Args, error) {
 				return found
 			}
 		}
-		return newString(placeholder.ReplaceAllStringFunc(v.text, func(text string) string {
-			switch found := find(text); {
+		return newString(placeholder.ReplaceAllStringFunc(v.text, func(s string) string {
+			switch found := find(s); {
 			case found == nil || found.kind == kindNull:
-				missing = append(missing, text)
+				missing = append(missing, s)
 				return ""
 			case found.kind == kindString:
 				return found.text
@@ -119,7 +120,7 @@ func fill(t config.CallTemplate, find func(string) *value) (Args, error) {
 	}
 	filled := expand(template.object())
 	if len(missing) > 0 {
-		return Args{}, fmt.Errorf("there is no value for %s", allOf(missing, "or"))
+		return Args{}, fmt.Errorf("there is no value for %s", text.Join(missing, "or"))
 	}
 	return Parse(filled.raw)
 }

@@ -1,11 +1,12 @@
 package rule
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/assent-bot/assent/internal/text"
 )
 
 type kind uint8
@@ -41,11 +42,11 @@ type member struct {
 }
 
 func newString(s string) *value {
-	return &value{kind: kindString, text: s, raw: quote(s)}
+	return &value{kind: kindString, text: s, raw: text.Quote(s)}
 }
 
 func newMember(name string, v *value) member {
-	return member{name: name, folded: fold(name), key: quote(name), value: v}
+	return member{name: name, folded: fold(name), key: text.Quote(name), value: v}
 }
 
 func newList(items []*value) *value {
@@ -163,7 +164,7 @@ func (v *value) canonical() string {
 	var parts []string
 	switch v.kind {
 	case kindString:
-		return quote(v.text)
+		return text.Quote(v.text)
 	case kindList:
 		for _, item := range v.items {
 			parts = append(parts, item.canonical())
@@ -171,7 +172,7 @@ func (v *value) canonical() string {
 		return "[" + strings.Join(parts, ",") + "]"
 	case kindObject:
 		for _, m := range sortedByName(v.members) {
-			parts = append(parts, quote(m.name)+":"+m.value.canonical())
+			parts = append(parts, text.Quote(m.name)+":"+m.value.canonical())
 		}
 		return "{" + strings.Join(parts, ",") + "}"
 	default:
@@ -181,17 +182,6 @@ func (v *value) canonical() string {
 
 func sortedByName(members []member) []member {
 	return slices.SortedFunc(slices.Values(members), func(a, b member) int { return strings.Compare(a.name, b.name) })
-}
-
-func quote(s string) string {
-	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
-		return `"` + s + `"`
-	}
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // a string always encodes
-	return strings.TrimSuffix(out.String(), "\n")
 }
 
 // fold gives one spelling to names that a server could take for the same by ignoring case.

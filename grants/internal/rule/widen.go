@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 var (
@@ -73,7 +74,7 @@ func (pr *proposer) widen(approvals []approval) (*config.Rule, string) {
 		return nil, ""
 	}
 	if len(more) > 1 {
-		return &r, allOf(more, "and") + ", in any combination"
+		return &r, text.List(more) + ", in any combination"
 	}
 	return &r, more[0]
 }

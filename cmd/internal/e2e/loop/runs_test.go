@@ -12,7 +12,7 @@ import (
 	"github.com/assent-bot/assent/internal/record"
 	modelsim "github.com/assent-bot/assent/internal/sim/model"
 	"github.com/assent-bot/assent/internal/store"
-	"github.com/assent-bot/assent/internal/view"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // flushed waits until every message that is due has been sent.
@@ -32,7 +32,7 @@ func TestTheClosingMessageGivesTheAnswerAndThenTheLedger(t *testing.T) {
 	run, rest := o.Ended(id), o.closing(id).Shown()
 	for _, part := range []string{
 		"Bea has finished", "Finished.", "Expired (1)", "ignored.txt", "Declined (1)", "declined.txt", "keep it", "Ran (1)", "invoices",
-		view.Count(run.Usage.Total(), "token"),
+		text.Count(run.Usage.Total(), "token"),
 	} {
 		o.has(rest, part)
 		_, rest, _ = strings.Cut(rest, part)

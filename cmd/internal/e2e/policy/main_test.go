@@ -3,7 +3,6 @@ package policy
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,17 +16,13 @@ import (
 	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 	toolsim "github.com/assent-bot/assent/internal/sim/tool"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/testkit/property"
 	"github.com/assent-bot/assent/internal/view"
 )
 
-// TestMain fixes the seed, which -rapid.seed overrides.
 func TestMain(m *testing.M) {
 	toolsim.RunIfChild()
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "1000", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
+	property.Seed(1000)
 	os.Exit(m.Run())
 }
 
