@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -18,19 +17,6 @@ type briefing struct {
 	id    string
 	brief *record.Brief
 	agent *config.Agent
-}
-
-// Tools lists what an agent's servers offer, starting them if need be.
-func (r *Runner) Tools(ctx context.Context, agent *config.Agent) ([]record.Tool, error) {
-	var all []record.Tool
-	for _, name := range slices.Sorted(maps.Keys(agent.Servers)) {
-		offered, err := r.pool.List(ctx, name, agent.Servers[name])
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, offered...)
-	}
-	return all, nil
 }
 
 // brief freezes the prompt and the tools for a new run. Providers bind a model's thinking to both.

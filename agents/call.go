@@ -75,7 +75,7 @@ func (r *Runner) connect(ctx context.Context, lease *store.Lease, call *record.C
 	waiting, cancel := context.WithTimeout(ctx, call.Permit.StartBy.Sub(r.store.Now())+clockSlack)
 	defer cancel()
 	defer context.AfterFunc(lease.Draining(), cancel)()
-	return r.pool.Acquire(waiting, name, server)
+	return r.pool.Acquire(waiting, tools.Target{Agent: call.Agent, Run: call.Run(), Name: name, Server: server})
 }
 
 func (r *Runner) send(ctx context.Context, lease *store.Lease, call *record.Call, conn *tools.Conn, server config.Server) error {
@@ -100,7 +100,7 @@ func (r *Runner) send(ctx context.Context, lease *store.Lease, call *record.Call
 		return store.ErrLeaseLost
 	default:
 		sent := conn.Call(ctx, call.Tool, []byte(call.Args), r.gate.TimeLimit(call, server))
-		outcome = record.Outcome{State: states[sent.Outcome], Text: sent.Text, JSON: sent.JSON}
+		outcome = record.Outcome{State: states[sent.Outcome], Text: sent.Text, JSON: sent.JSON, Images: sent.Images}
 	}
 	conn.Release()
 	return lease.Finish(ctx, func(tx *store.Tx) error {

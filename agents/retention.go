@@ -51,6 +51,7 @@ func trim(tx *store.Tx, id string) {
 	store.Run(id).Delete(tx)
 	store.Memory(id).Delete(tx)
 	store.Turns(id).Delete(tx)
+	store.Outputs(id).Delete(tx)
 	store.Errors(id).Delete(tx)
 	tx.DeleteLedger(id)
 }

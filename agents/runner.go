@@ -34,10 +34,9 @@ type Runner struct {
 
 // New returns a Runner. It starts no tool server until one is needed.
 func New(s *store.Store, gate *grants.Gate, settings *config.Settings, catalog *config.Catalog, log *slog.Logger) *Runner {
-	return &Runner{
-		store: s, gate: gate, settings: settings, catalog: catalog, log: log,
-		pool: tools.NewPool(tools.Options{Dir: settings.Dir, Log: log}),
-	}
+	r := &Runner{store: s, gate: gate, settings: settings, catalog: catalog, log: log}
+	r.pool = r.newPool()
+	return r
 }
 
 // Close stops the tool servers.

@@ -31,6 +31,8 @@ type Agent struct {
 	MaxLiveRuns  int           `json:"max_live_runs" jsonschema:"Runs that may be unfinished at once."`
 	Token        string        `json:"token" jsonschema:"The bearer token that starts a run over HTTP, usually a ${VARIABLE}."`
 
+	ModelOptions json.RawMessage `json:"model_options" jsonschema:"Fields that are merged into each request to the model."`
+
 	Servers map[string]Server `json:"servers" jsonschema:"MCP servers by name. A ${VARIABLE} is read from the environment."`
 	Tools   []ToolFacts       `json:"tools" jsonschema:"Facts about tools, by SERVER.TOOL or a glob."` // in the file's order
 	Rules   []Rule            `json:"rules" jsonschema:"The first rule that matches a call decides it."`
@@ -60,19 +62,6 @@ const (
 	ReportProblems Report = "problems"
 )
 
-// Server is an MCP server, reached by Command over stdio or by URL over streamable HTTP.
-type Server struct {
-	Command          string            `json:"command" jsonschema:"The program to start, which speaks MCP over stdio."`
-	Args             []string          `json:"args" jsonschema:"The command's arguments."`
-	Env              map[string]string `json:"env" jsonschema:"The command's environment, on top of a short safe list."`
-	URL              string            `json:"url" jsonschema:"The address of a streamable HTTP server."`
-	Headers          map[string]string `json:"headers" jsonschema:"Headers sent to the url."`
-	Only             []string          `json:"only" jsonschema:"The tools to offer; by default all."`
-	Timeout          time.Duration     `json:"timeout" jsonschema:"How long one call may take."`
-	Concurrency      int               `json:"concurrency" jsonschema:"Calls that may run at once."`
-	TrustAnnotations bool              `json:"trust_annotations" jsonschema:"Let the server's own annotations pick lanes."`
-}
-
 // ToolFacts is one entry under tools: what the file declares about the tools that Tool names.
 type ToolFacts struct {
 	Tool          string        `json:"-"` // the entry's key: SERVER.TOOL or a glob
@@ -84,6 +73,7 @@ type ToolFacts struct {
 	Secret        []string      `json:"secret" jsonschema:"Arguments that are never shown."`
 	Preview       *CallTemplate `json:"preview" jsonschema:"A harmless call whose result is shown on the card."`
 	Undo          *CallTemplate `json:"undo" jsonschema:"The call that reverts this one; it can use {result.NAME}."`
+	FailedIf      string        `json:"failed_if" jsonschema:"A regular expression. A result that matches it counts as a failure."`
 	Line          int           `json:"-"`
 }
 

@@ -8,10 +8,14 @@ type Settings struct {
 	DataDir   string
 	Admins    []string
 	Retention time.Duration
-	Redis     Redis
-	Slack     Slack
-	HTTP      HTTP
-	Providers map[string]Provider // the built-in ones included
+	// TranscriptRetention is how long a finished run keeps its conversation and results. Zero means Retention.
+	TranscriptRetention time.Duration
+	Redis               Redis
+	Slack               Slack
+	HTTP                HTTP
+	Providers           map[string]Provider // the built-in ones included
+	// ProviderHeaders holds each provider's headers key. They are not in Provider, which programs may compare with ==.
+	ProviderHeaders map[string]map[string]string
 
 	Dir     string   // the folder that relative paths start at
 	Secrets []string // values that must never be shown

@@ -53,7 +53,7 @@ func (g *Gate) Accept(ctx context.Context, ref string, wider bool, actor record.
 		if proposal, err = g.proposal(tx, ref, actor); err != nil {
 			return err
 		}
-		a, err := g.sound(proposal.Agent)
+		a, err := g.agentOrRefuse(proposal.Agent)
 		if err != nil {
 			return err
 		}

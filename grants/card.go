@@ -57,7 +57,7 @@ func raise(tx *store.Tx, a *agent, memory *record.Memory, asks []ask, hidden boo
 		card := &record.Card{
 			ID: record.CardID(items[0].ID, items[0].Asked+1), Agent: a.Name, Index: i + 1, Of: len(groups),
 			Silent: memory.Silent, Hidden: hidden, AskedAt: now, Deadline: a.hours.Add(now, a.AskTimeout),
-			GrantTTL: a.GrantTTL, Hold: items[0].hold,
+			Owners: a.Owners, Channel: a.Channel, GrantTTL: a.GrantTTL, Hold: items[0].hold,
 		}
 		for _, item := range items {
 			item.Card, item.Asked = card.ID, item.Asked+1

@@ -28,7 +28,7 @@ func (g *Gate) question(tx *store.Tx, id string, actor record.Actor) (*question,
 	if q.card == nil || q.memory == nil {
 		return nil, record.Refuse(record.NotFound, "This ask is no longer valid; nothing ran")
 	}
-	if err := g.CheckOwner(q.card.Agent, actor); err != nil {
+	if err := g.checkAnswerer(tx, q.card, actor); err != nil {
 		return nil, err
 	}
 	q.calls = store.GetAll(tx, store.Call, q.card.Calls)
@@ -111,7 +111,7 @@ func (g *Gate) approve(tx *store.Tx, q *question, answer record.Answer) error {
 	if err := q.closed(); err != nil {
 		return err
 	}
-	a, err := g.sound(q.card.Agent)
+	a, err := g.agentOrRefuse(q.card.Agent)
 	if err != nil {
 		return err
 	}

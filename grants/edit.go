@@ -27,7 +27,7 @@ func (g *Gate) Edit(tx *store.Tx, id string, actor record.Actor, typed map[strin
 	if len(q.card.Calls) > 1 || q.card.Hold > 0 {
 		return record.Refuse(record.NotPossible, "Only an ask about one call can be edited")
 	}
-	a, err := g.sound(q.card.Agent)
+	a, err := g.agentOrRefuse(q.card.Agent)
 	if err != nil {
 		return err
 	}

@@ -100,32 +100,13 @@ func (g *Gate) Notes(tx *store.Tx, name string) []view.Note {
 	return view.Notes(tx, name, g.masker(&record.Memory{Agent: name}).Text)
 }
 
-// CheckOwner refuses anyone but the agent's owners.
-func (g *Gate) CheckOwner(name string, actor record.Actor) error {
-	var owners []string
-	if a := g.lastGood(name); a != nil {
-		owners = a.Owners
-	}
-	if !actor.Among(owners) {
-		return record.Refuse(record.NotAllowed, "Only the owners of %s can do that. Nothing was changed", name)
-	}
-	return nil
-}
-
-// sound is agent for what lets a call through, which a broken file must prevent.
-func (g *Gate) sound(name string) (*agent, error) {
+// agentOrRefuse returns the current file, or a refusal if it is broken.
+func (g *Gate) agentOrRefuse(name string) (*agent, error) {
 	a, err := g.agent(name)
 	if err != nil {
 		return nil, record.Refuse(record.NotPossible, "The file of %s cannot be read, so nothing can be let through until it is mended: %v", name, err)
 	}
 	return a, nil
-}
-
-func (g *Gate) checkAdmin(actor record.Actor) error {
-	if !actor.Among(g.settings.Admins) {
-		return record.Refuse(record.NotAllowed, "Only an admin can do that. Nothing was changed")
-	}
-	return nil
 }
 
 // history is how far back approvals count and declines bind.

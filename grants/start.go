@@ -115,6 +115,9 @@ func (g *Gate) Finish(tx *store.Tx, id string, outcome record.Outcome) {
 	}
 	memory := memoryOf(tx, call)
 	call.Result, call.Excerpt = outcome.Text, text.Cut(g.masker(memory).Text(outcome.Text), excerptLength)
+	if call.Kind != record.PreviewCall {
+		store.Outputs(call.Run()).Put(tx, id, record.Output{Text: outcome.Text, Images: outcome.Images})
+	}
 	if !slices.Contains([]record.State{record.Done, record.Failed}, outcome.State) {
 		outcome.State, call.Why = record.Unknown, call.Excerpt
 	}

@@ -92,7 +92,7 @@ func (g *Gate) MoreTime(tx *store.Tx, id string, actor record.Actor) error {
 	if err := q.closed(); err != nil {
 		return err
 	}
-	a, err := g.sound(q.card.Agent)
+	a, err := g.agentOrRefuse(q.card.Agent)
 	if err != nil {
 		return err
 	}

@@ -78,7 +78,7 @@ func (g *Gate) OpenRevert(tx *store.Tx, ref string, actor record.Actor, run *rec
 	if err := g.CheckOwner(notice.Agent, actor); err != nil {
 		return err
 	}
-	if _, err := g.sound(notice.Agent); err != nil {
+	if _, err := g.agentOrRefuse(notice.Agent); err != nil {
 		return err
 	}
 	if count := len(notice.Reverts); count > 0 {

@@ -10,6 +10,10 @@ type Card struct {
 	Index int      `json:"index"` // "Index of Of", within its step
 	Of    int      `json:"of"`
 
+	// Owners and Channel are the agent's when the card was raised. They hold while its file is broken or gone.
+	Owners  []string `json:"owners,omitempty"`
+	Channel string   `json:"channel,omitempty"`
+
 	Silent   bool          `json:"silent,omitempty"` // asked on a terminal
 	Hidden   bool          `json:"hidden,omitempty"` // until its step's previews are in
 	Closed   bool          `json:"closed,omitempty"`

@@ -63,9 +63,10 @@ func (e FieldErrors) Error() string { return fmt.Sprint(map[string]string(e)) }
 
 // Outcome is what came of sending a call.
 type Outcome struct {
-	State State // Done, Failed or Unknown
-	Text  string
-	JSON  json.RawMessage
+	State  State // Done, Failed or Unknown
+	Text   string
+	JSON   json.RawMessage
+	Images []Image
 }
 
 // Refusal is a no that is worded for the person who asked. Nothing was changed.

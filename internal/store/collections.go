@@ -40,9 +40,7 @@ func (l List[T]) All(tx *Tx) []T {
 	stored := tx.list(string(l))
 	values := make([]T, len(stored))
 	for i, item := range stored {
-		format, body, _ := strings.Cut(item, " ")
-		if err := decode(format, body, &values[i]); err != nil {
-			tx.fail(fmt.Errorf("reading %q: %w", string(l), err))
+		if values[i] = decodeItem[T](tx, string(l), item); tx.err != nil {
 			return nil
 		}
 	}
@@ -61,6 +59,35 @@ func (tx *Tx) list(name string) []string {
 			return all
 		}
 	}
+}
+
+// Table maps names to values, each stored as "FORMAT JSON".
+type Table[T any] string
+
+// Put stores value under name.
+func (t Table[T]) Put(tx *Tx, name string, value T) {
+	tx.write("HSET", tx.key(string(t)), name, tx.encode(formatWord, value))
+}
+
+// Delete empties the table.
+func (t Table[T]) Delete(tx *Tx) { tx.write("DEL", tx.key(string(t))) }
+
+// All returns the committed values.
+func (t Table[T]) All(tx *Tx) map[string]T {
+	stored := fetch(tx, func(p redis.Pipeliner) reply[map[string]string] { return p.HGetAll(tx.ctx, tx.key(string(t))).Result })
+	values := make(map[string]T, len(stored))
+	for name, item := range stored {
+		values[name] = decodeItem[T](tx, string(t), item)
+	}
+	return values
+}
+
+func decodeItem[T any](tx *Tx, key, item string) (value T) {
+	format, body, _ := strings.Cut(item, " ")
+	if err := decode(format, body, &value); err != nil {
+		tx.fail(fmt.Errorf("reading %q: %w", key, err))
+	}
+	return value
 }
 
 // Index orders members by a time.

@@ -130,16 +130,23 @@ func jobOf(entry redis.XMessage) (record.Job, error) {
 	return job, nil
 }
 
-// KEYS[1] holds when the bucket will be full again. ARGV is the interval, the burst and the time, in milliseconds.
-var paceScript = redis.NewScript(`
-local interval, now = tonumber(ARGV[1]), tonumber(ARGV[3])
-local full = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), now) + interval
-redis.call('SET', KEYS[1], string.format('%d', full), 'PX', string.format('%d', full - now))
-return math.max(0, full - now - interval * ARGV[2])`)
+// KEYS[1] is a stream. ARGV names consumers, each of which goes only if it holds no job.
+var forgetScript = redis.NewScript(`
+for _, consumer in ipairs(ARGV) do
+  if #redis.call('XPENDING', KEYS[1], 'workers', '-', '+', 1, consumer) == 0 then
+    redis.call('XGROUP', 'DELCONSUMER', KEYS[1], 'workers', consumer)
+  end
+end
+return 0`)
 
-// Book reserves the next turn at a rate that all replicas share, and returns how long to wait for it.
-func (s *Store) Book(ctx context.Context, name string, interval time.Duration, burst int) (time.Duration, error) {
-	wait, err := paceScript.Run(ctx, s.client, []string{s.prefix + paceKey(name)},
-		max(1, interval.Milliseconds()), burst, s.Now().UnixMilli()).Int64()
-	return time.Duration(wait) * time.Millisecond, s.fault(ctx, err)
+// ForgetConsumers removes what long-gone processes left in the queues' groups. It is only tidying, so it ignores failures.
+func (s *Store) ForgetConsumers(ctx context.Context) {
+	for _, queue := range record.Queues {
+		stream := s.prefix + queueKey(queue)
+		for _, consumer := range s.client.XInfoConsumers(ctx, stream, group).Val() {
+			if consumer.Idle > 24*time.Hour {
+				forgetScript.Run(ctx, s.client, []string{stream}, consumer.Name)
+			}
+		}
+	}
 }

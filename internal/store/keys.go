@@ -17,6 +17,9 @@ func Memory(run string) Key[record.Memory] { return Key[record.Memory]("memory:"
 // Turns is a run's conversation.
 func Turns(run string) List[record.Turn] { return List[record.Turn]("turns:" + run) }
 
+// Outputs holds what a run's calls returned, by call.
+func Outputs(run string) Table[record.Output] { return Table[record.Output]("outputs:" + run) }
+
 // OpenCalls holds the calls that a run's next step waits for.
 func OpenCalls(run string) Set { return Set("open:" + run) }
 

@@ -41,30 +41,6 @@ func (c *Card) Details() string {
 	return out.String()
 }
 
-func (l Line) String() string {
-	if l.Detail == "" {
-		return OneLine(l.Title)
-	}
-	return OneLine(l.Title + " (" + l.Detail + ")")
-}
-
-// Details gives the answer and every call.
-func (c *Closing) Details() string {
-	var out strings.Builder
-	fmt.Fprintln(&out, c.Headline())
-	if answer := strings.TrimSpace(c.Answer); answer != "" {
-		fmt.Fprintf(&out, "| %s\n", Indent(answer, "| "))
-	}
-	for _, group := range c.Groups {
-		fmt.Fprintf(&out, "%s (%d)\n", group.Name, len(group.Lines))
-		for _, line := range group.Lines {
-			fmt.Fprintf(&out, "  %s\n", line)
-		}
-	}
-	fmt.Fprintf(&out, "%s, run %s\n", text.Count(c.Tokens, "token"), c.ID)
-	return out.String()
-}
-
 // Headline says what was done.
 func (n *Notice) Headline() string {
 	if len(n.Calls) == 1 {

@@ -43,10 +43,10 @@ func TestListFollowsTheServersChanges(t *testing.T) {
 func TestASilentChangeOfSchemaShowsBeforeTheCall(t *testing.T) {
 	server := serverWith(nil, "pay")
 	r := behind(t, handlerOf(server, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}))
-	listed, err := r.pool.List(t.Context(), "sim", r.server)
+	listed, err := r.pool.List(t.Context(), Target{Name: "sim", Server: r.server})
 	check(t, err)
 	addTool(server, "pay", `{"type":"object","required":["to"]}`, nil)
-	if now, ok := r.acquire().Tool("sim.pay"); !ok || now.Fingerprint == listed[0].Fingerprint {
+	if now, ok := r.acquire().Tool("sim.pay"); !ok || now.Fingerprint == listed.Tools[0].Fingerprint {
 		t.Fatalf("got %+v", now)
 	}
 }

@@ -52,7 +52,7 @@ func TestManyCallersAndAgentsStartOneChild(t *testing.T) {
 		server := r.server
 		server.Timeout, server.Only = time.Duration(i), []string{"search"}
 		callers.Go(func() {
-			if tools, err := r.pool.List(t.Context(), "mail", server); len(tools) != 1 {
+			if tools, err := r.pool.List(t.Context(), Target{Name: "mail", Server: server}); len(tools.Tools) != 1 {
 				t.Errorf("got %v, %v", tools, err)
 			}
 		})
@@ -122,7 +122,7 @@ func TestABannerOnStandardOutputIsPassedOver(t *testing.T) {
 func TestAFailingStartSaysWhyAndThenFailsFast(t *testing.T) {
 	r := overStdio(t).after("echo >> starts; seq 5000 >&2; echo 'MAIL_TOKEN is not set' >&2; exit 7")
 	for range 10 {
-		_, err := r.pool.Acquire(t.Context(), "sim", r.server)
+		_, err := r.pool.Acquire(t.Context(), Target{Name: "sim", Server: r.server})
 		if err == nil || !strings.Contains(err.Error(), "MAIL_TOKEN is not set") ||
 			!strings.Contains(err.Error(), "exit status 7") || len(err.Error()) > 2*tailSize {
 			t.Fatalf("got %v", err)
@@ -132,14 +132,14 @@ func TestAFailingStartSaysWhyAndThenFailsFast(t *testing.T) {
 		t.Fatalf("it was started %d times", r.starts())
 	}
 	eventually(t, "it is tried again", func() bool {
-		_, _ = r.pool.List(t.Context(), "sim", r.server)
+		_, _ = r.pool.List(t.Context(), Target{Name: "sim", Server: r.server})
 		return r.starts() > failuresBeforePause
 	})
 }
 
 func TestAMissingCommandIsNamed(t *testing.T) {
 	r := newRig(t, config.Server{Command: "no-such-server"})
-	if _, err := r.pool.List(t.Context(), "sim", r.server); err == nil || !strings.Contains(err.Error(), `"no-such-server"`) {
+	if _, err := r.pool.List(t.Context(), Target{Name: "sim", Server: r.server}); err == nil || !strings.Contains(err.Error(), `"no-such-server"`) {
 		t.Fatalf("got %v", err)
 	}
 }

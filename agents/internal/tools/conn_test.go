@@ -109,7 +109,7 @@ func TestClosingThePoolEndsCallsAsUnknown(t *testing.T) {
 			t.Fatalf("got %+v", result)
 		}
 		r.endWaiting()
-		if _, err := r.pool.Acquire(t.Context(), "sim", r.server); err == nil {
+		if _, err := r.pool.Acquire(t.Context(), Target{Name: "sim", Server: r.server}); err == nil {
 			t.Fatal("a closed pool gave a connection")
 		}
 	})
@@ -120,7 +120,7 @@ func TestCallersWaitForASlot(t *testing.T) {
 	held := r.acquire()
 	brief, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	if _, err := r.pool.Acquire(brief, "other", r.server); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := r.pool.Acquire(brief, Target{Name: "other", Server: r.server}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("got %v while the only slot was held", err)
 	}
 	if len(r.names()) == 0 {
@@ -203,7 +203,7 @@ func BenchmarkList(b *testing.B) {
 	r.names()
 	b.ReportAllocs()
 	for b.Loop() {
-		_, err := r.pool.List(b.Context(), "sim", r.server)
+		_, err := r.pool.List(b.Context(), Target{Name: "sim", Server: r.server})
 		check(b, err)
 	}
 }

@@ -53,7 +53,7 @@ func TestAServerThatIsDownIsFoundOutBeforeSending(t *testing.T) {
 	r := overHTTP(t)
 	r.names()
 	r.web.Stop()
-	if _, err := r.pool.Acquire(t.Context(), "sim", r.server); err == nil {
+	if _, err := r.pool.Acquire(t.Context(), Target{Name: "sim", Server: r.server}); err == nil {
 		t.Fatal("got a connection to a stopped server")
 	}
 	check(t, r.web.Resume())
@@ -178,7 +178,7 @@ func TestNothingFollowsARedirectToAnotherHost(t *testing.T) {
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the other host was reached") }))
 	defer other.Close()
 	r := behind(t, http.RedirectHandler(other.URL+"/?key=secret", http.StatusTemporaryRedirect))
-	_, err := r.pool.List(t.Context(), "sim", r.server)
+	_, err := r.pool.List(t.Context(), Target{Name: "sim", Server: r.server})
 	if err == nil || !strings.Contains(err.Error(), other.URL) || strings.Contains(err.Error(), "secret") {
 		t.Fatalf("got %v", err)
 	}
@@ -191,7 +191,7 @@ func TestErrorsShowNothingOfAURLButItsOrigin(t *testing.T) {
 	r.web.Stop()
 	for _, url := range []string{r.server.URL, r.server.URL + "\n"} {
 		r.server.URL = url
-		_, err := r.pool.List(t.Context(), "sim", r.server)
+		_, err := r.pool.List(t.Context(), Target{Name: "sim", Server: r.server})
 		if err == nil {
 			t.Fatalf("%q gave no error", url)
 		}

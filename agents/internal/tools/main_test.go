@@ -101,7 +101,7 @@ func eventually(t testing.TB, what string, holds func() bool) {
 
 func (r *rig) acquire() *Conn {
 	r.Helper()
-	conn, err := r.pool.Acquire(r.Context(), "sim", r.server)
+	conn, err := r.pool.Acquire(r.Context(), Target{Name: "sim", Server: r.server})
 	check(r, err)
 	return conn
 }
@@ -119,10 +119,10 @@ func (r *rig) want(outcome Outcome, tool, args string) Result {
 
 func (r *rig) names() []string {
 	r.Helper()
-	tools, err := r.pool.List(r.Context(), "sim", r.server)
+	tools, err := r.pool.List(r.Context(), Target{Name: "sim", Server: r.server})
 	check(r, err)
 	var names []string
-	for _, tool := range tools {
+	for _, tool := range tools.Tools {
 		names = append(names, tool.Name)
 	}
 	return names

@@ -26,6 +26,22 @@ type Options struct {
 	Dir  string        // the working folder of child processes
 	Idle time.Duration // how long an unused connection stays open; 5 minutes if zero
 	Log  *slog.Logger
+	// Live returns those of runs that have not ended. When in doubt it returns them all.
+	Live func(ctx context.Context, runs []string) []string
+}
+
+// Target is one agent's use of a server.
+type Target struct {
+	Agent  string
+	Run    string // empty outside a run, as for doctor
+	Name   string // the server's, in the agent's file
+	Server config.Server
+}
+
+// Listing is what a server offers.
+type Listing struct {
+	Tools        []record.Tool
+	Instructions string // the server's own, for the model
 }
 
 // Pool holds one connection for each distinct server, whichever agents name it.
@@ -57,19 +73,21 @@ func (p *Pool) Close() {
 
 // List returns the tools of a server that its only key admits, named NAME.TOOL and sorted.
 // Their schemas and claims are shared and must not be changed.
-func (p *Pool) List(ctx context.Context, name string, server config.Server) ([]record.Tool, error) {
+func (p *Pool) List(ctx context.Context, target Target) (Listing, error) {
+	name, server := target.Name, target.Server
 	h := p.host(server)
 	s, tools, err := h.use(ctx, name, (*session).tools)
 	if err != nil {
-		return nil, fmt.Errorf("listing the tools of server %q: %w", name, err)
+		return Listing{}, fmt.Errorf("listing the tools of server %q: %w", name, err)
 	}
 	h.leave(s)
-	return tools.named(name, server.Only), nil
+	return Listing{Tools: tools.named(name, server.Only)}, nil
 }
 
 // Acquire waits in turn for one of the server's slots, and returns a connection that is alive
 // as far as can be known. Nothing has been sent if it fails. The caller must call Release.
-func (p *Pool) Acquire(ctx context.Context, name string, server config.Server) (*Conn, error) {
+func (p *Pool) Acquire(ctx context.Context, target Target) (*Conn, error) {
+	name, server := target.Name, target.Server
 	h := p.host(server)
 	if err := h.takeSlot(ctx); err != nil {
 		return nil, fmt.Errorf("waiting for server %q: %w", name, err)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/assent-bot/assent/internal/record"
 )
 
 // maxResult is how many bytes of a result are kept.
@@ -26,6 +28,7 @@ type Result struct {
 	Outcome Outcome
 	Text    string          // for the model: the tool's answer, or what went wrong
 	JSON    json.RawMessage // for {result.x}; nil unless the call is Done and its answer within the limit
+	Images  []record.Image
 }
 
 type toolResult struct {

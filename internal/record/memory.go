@@ -1,0 +1,44 @@
+package record
+
+// Memory is what the gate remembers of a run. Running calls only read it, so they never conflict.
+type Memory struct {
+	Agent   string `json:"agent"`
+	Silent  bool   `json:"silent,omitempty"`  // asked on a terminal, so nothing goes to Slack
+	Stopped string `json:"stopped,omitempty"` // by whom
+	Sealed  bool   `json:"sealed,omitempty"`
+
+	Step   int      `json:"step,omitempty"`
+	Count  int      `json:"count,omitempty"` // of the step's calls
+	Cards  []string `json:"cards,omitempty"` // of the step
+	Raised int      `json:"raised,omitempty"`
+
+	Secrets []string               `json:"secrets,omitempty"` // values of secret arguments, masked wherever else they turn up
+	Tools   map[string]*ToolMemory `json:"tools,omitempty"`
+}
+
+// Tool returns what is remembered of a tool, which may be nothing yet.
+func (m *Memory) Tool(name string) *ToolMemory {
+	if m.Tools == nil {
+		m.Tools = map[string]*ToolMemory{}
+	}
+	if m.Tools[name] == nil {
+		m.Tools[name] = &ToolMemory{}
+	}
+	return m.Tools[name]
+}
+
+// ToolMemory is one tool's part of a Memory. Calls are known by their digests.
+type ToolMemory struct {
+	Calls   int            `json:"calls,omitempty"`
+	Objects int            `json:"objects,omitempty"`
+	Passed  map[string]int `json:"passed,omitempty"` // objects let through unasked, by the ceiling that counts them
+	Stops   []Stop         `json:"stops,omitempty"`
+	Tripped string         `json:"tripped,omitempty"`
+	// OnErrors says that Tripped is about errors, the one condition that can also trip after a yes.
+	OnErrors bool `json:"on_errors,omitempty"`
+
+	Declined    map[string]Decision `json:"declined,omitempty"`
+	LastDecline *Decision           `json:"last_decline,omitempty"`
+	Unknown     []string            `json:"unknown,omitempty"`
+	Done        []string            `json:"done,omitempty"` // kept for irreversible tools only
+}
