@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -60,14 +59,13 @@ func (c *Client) connectionFault(err error) error {
 	if errors.As(err, &wrapped) {
 		err = wrapped.Err // without the address, which may hold a password
 	}
-	var untrusted *tls.CertificateVerificationError
 	f := c.faultf("cannot be reached (%s): check its base_url and that it is running", c.quotable(err.Error()))
 	switch {
 	case errors.Is(err, context.Canceled):
 		f = c.faultf("had not answered when the request was cancelled")
 	case errors.Is(err, context.DeadlineExceeded):
 		f = c.faultf("did not answer in time")
-	case errors.As(err, &untrusted), errors.Is(err, http.ErrSchemeMismatch):
+	case untrusted(err):
 		return c.faultf("offers no trusted connection (%s): check its base_url and certificate", c.quotable(err.Error()))
 	}
 	f.temporary, f.cause = true, err
@@ -95,12 +93,12 @@ func (c *Client) statusFault(status int, body []byte) error {
 		f = c.faultf("wants payment (%s): check the account's credit and spending limit", said)
 	case status == http.StatusTooManyRequests:
 		f = c.faultf("is limiting requests (%s)", said)
-	case passing(status, body):
+	case transient(status, body):
 		f = c.faultf("is failing or overloaded (%s)", said)
 	default:
 		f = c.faultf("refused the request (%s)", said)
 	}
-	f.status, f.temporary = status, passing(status, body)
+	f.status, f.temporary = status, transient(status, body)
 	return f
 }
 
@@ -138,8 +136,8 @@ func (c *Client) quotable(text string) string {
 	return string(runes)
 }
 
-// passing reports whether an answer is a fault that may go away by itself.
-func passing(status int, body []byte) bool {
+// transient reports whether an answer is a fault that may go away by itself.
+func transient(status int, body []byte) bool {
 	switch status {
 	case http.StatusRequestTimeout, http.StatusConflict:
 		return true

@@ -6,11 +6,12 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/tidwall/gjson"
 
 	"github.com/assent-bot/assent/internal/record"
 )
+
+const anthropicVersion = "2023-06-01"
 
 // messages is Anthropic's Messages API. A turn's Raw is an assistant message.
 type messages struct{}
@@ -131,16 +132,16 @@ func (messages) decode(body gjson.Result, calls *callReader) (Reply, error) {
 
 func messagesStop(body gjson.Result) (Stop, string) {
 	reason := body.Get("stop_reason").Str
-	switch anthropic.StopReason(reason) {
-	case anthropic.StopReasonEndTurn, anthropic.StopReasonStopSequence:
+	switch reason {
+	case "end_turn", "stop_sequence":
 		return StopDone, ""
-	case anthropic.StopReasonToolUse:
+	case "tool_use":
 		return StopCalls, ""
-	case anthropic.StopReasonPauseTurn:
+	case "pause_turn":
 		return StopPaused, reason
-	case anthropic.StopReasonMaxTokens, anthropic.StopReasonModelContextWindowExceeded:
+	case "max_tokens", "model_context_window_exceeded":
 		return StopCutOff, reason
-	case anthropic.StopReasonRefusal:
+	case "refusal":
 		return StopRefused, cmp.Or(body.Get("stop_details.explanation").Str, body.Get("stop_details.category").Str, reason)
 	}
 	return unknownStop(reason)

@@ -1,8 +1,8 @@
 // Package model asks a language model for the next step of a run, over Anthropic's Messages API,
 // OpenAI's Responses API or Chat Completions.
 //
-// The makers' SDKs carry each request and retry it. Bodies are written and read here as raw JSON,
-// because the SDKs' converters lose fields that a provider wants back.
+// Bodies are written and read as raw JSON, because the converters in the makers' SDKs lose fields that a provider
+// wants back. The SDKs appear only in the tests, where their types check our requests.
 package model
 
 import (
@@ -93,7 +93,9 @@ type Client struct {
 	host   string
 	key    string
 	format format
-	send   sender
+	base   *url.URL
+	header http.Header
+	http   *http.Client
 	broken error // why the provider's settings cannot work
 }
 
@@ -106,21 +108,30 @@ func New(provider config.Provider) *Client {
 		c.broken = errors.New("the provider's base_url must be an address that starts with http:// or https://")
 		return c
 	}
-	c.host = base.Host
+	c.base, c.host, c.http = base, base.Host, newHTTPClient()
+	c.header = http.Header{"Accept": {"application/json"}, "User-Agent": {"assent"}}
 	switch provider.API {
 	case config.Messages:
-		c.format, c.send = messages{}, anthropicSender(provider)
+		c.format = messages{}
+		c.header.Set("Anthropic-Version", anthropicVersion)
 	case config.Responses:
-		c.format, c.send = responses{}, openAISender(provider)
+		c.format = responses{}
 	case config.Chat:
-		c.format, c.send = chat{hostedByOpenAI: hostedByOpenAI(base.Hostname())}, openAISender(provider)
+		c.format = chat{hostedByOpenAI: hostedByOpenAI(base.Hostname())}
 	default:
 		c.broken = fmt.Errorf("the provider's api is %q: use messages, responses or chat", provider.API)
+	}
+	switch {
+	case c.key == "":
+	case c.api == config.Messages:
+		c.header.Set("X-Api-Key", c.key)
+	default:
+		c.header.Set("Authorization", "Bearer "+c.key)
 	}
 	return c
 }
 
-// Step asks the model for its next turn. It retries passing faults; see Temporary for those that outlast it.
+// Step asks the model for its next turn. It retries transient faults; see Temporary for those that outlast it.
 func (c *Client) Step(ctx context.Context, req Request) (Reply, error) {
 	if c.broken != nil {
 		return Reply{}, c.broken

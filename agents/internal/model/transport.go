@@ -3,23 +3,20 @@ package model
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"time"
 
-	"github.com/anthropics/anthropic-sdk-go/v2"
-	anthropicoption "github.com/anthropics/anthropic-sdk-go/v2/option"
-	"github.com/openai/openai-go/v3"
-	openaioption "github.com/openai/openai-go/v3/option"
 	"github.com/tidwall/gjson"
-
-	"github.com/assent-bot/assent/config"
 )
 
 const (
 	maxAnswerBytes  = 8 << 20
+	firstBackoff    = 500 * time.Millisecond
 	maxRetryAfter   = time.Minute // a longer wait is left to the caller, who need not hold a worker for it
 	idleConnections = 128
 )
@@ -31,114 +28,107 @@ type exchange struct {
 	retries      int
 }
 
-// params is the body as the SDKs take it: an untyped nil for none.
-func (e exchange) params() any {
-	if e.body == nil {
-		return nil
-	}
-	return e.body
+// An answer is a response that was read to its end, or to one byte past maxAnswerBytes.
+type answer struct {
+	status int
+	header http.Header
+	body   []byte
 }
 
-// A sender returns the last response, whatever its status, and the SDK's error.
-type sender func(context.Context, exchange) (*http.Response, error)
-
-func anthropicSender(provider config.Provider) sender {
-	options := []anthropicoption.RequestOption{
-		anthropicoption.WithoutEnvironmentDefaults(),
-		anthropicoption.WithoutOpenTelemetry(),
-		anthropicoption.WithBaseURL(provider.BaseURL),
-		anthropicoption.WithHTTPClient(newCarrier()),
-	}
-	if provider.APIKey != "" {
-		options = append(options, anthropicoption.WithAPIKey(provider.APIKey))
-	}
-	client := anthropic.NewClient(options...)
-	return func(ctx context.Context, e exchange) (res *http.Response, err error) {
-		err = client.Execute(ctx, e.method, e.path, e.params(), &res, anthropicoption.WithMaxRetries(e.retries))
-		return res, err
-	}
-}
-
-func openAISender(provider config.Provider) sender {
-	// Not NewClient, which would send the environment's keys and headers to any base URL.
-	client := openai.Client{Options: []openaioption.RequestOption{
-		openaioption.WithBaseURL(provider.BaseURL),
-		openaioption.WithAPIKey(provider.APIKey),
-		openaioption.WithHTTPClient(newCarrier()),
-		openaioption.WithMaxRetryDelay(maxRetryAfter),
-	}}
-	return func(ctx context.Context, e exchange) (res *http.Response, err error) {
-		err = client.Execute(ctx, e.method, e.path, e.params(), &res, openaioption.WithMaxRetries(e.retries))
-		return res, err
+func newHTTPClient() *http.Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
+	// A connection that died in silence would otherwise hold every step on it until their timeouts.
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
+	return &http.Client{
+		Transport: transport,
+		// The key and the conversation go to the configured address only.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
 
 // fetch returns the JSON object of a successful answer.
 func (c *Client) fetch(ctx context.Context, e exchange) (gjson.Result, error) {
-	res, err := c.send(ctx, e)
-	if res == nil {
-		return gjson.Result{}, c.connectionFault(err)
-	}
-	defer res.Body.Close()
-	var body bytes.Buffer
-	if _, err := io.Copy(&body, res.Body); err != nil {
-		return gjson.Result{}, c.connectionFault(err)
-	}
+	got, err := c.send(ctx, e)
 	switch {
-	case res.StatusCode >= http.StatusMultipleChoices:
-		return gjson.Result{}, c.statusFault(res.StatusCode, body.Bytes())
-	case body.Len() > maxAnswerBytes:
+	case err != nil:
+		return gjson.Result{}, c.connectionFault(err)
+	case got.status >= http.StatusMultipleChoices:
+		return gjson.Result{}, c.statusFault(got.status, got.body)
+	case len(got.body) > maxAnswerBytes:
 		return gjson.Result{}, c.faultf("sent an answer of more than %d MiB", maxAnswerBytes>>20)
-	case !isObject(body.Bytes()):
+	case !isObject(got.body):
 		return gjson.Result{}, c.foreignAnswer(errors.New("it is not a JSON object"))
 	}
-	return gjson.ParseBytes(body.Bytes()), nil
+	return gjson.ParseBytes(got.body), nil
 }
 
-// A carrier makes each of the SDKs' attempts.
-type carrier struct {
-	client *http.Client
-}
-
-func newCarrier() carrier {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
-	// A connection that died in silence would otherwise hold every step on it until their timeouts.
-	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
-	return carrier{&http.Client{
-		Transport: transport,
-		// The key and the conversation go to the configured address only.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
-}
-
-// Do reads the body at once, so that an answer that breaks off is retried like a failed connection.
-// It keeps one byte more than the cap, by which fetch knows an answer that is too long.
-func (c carrier) Do(req *http.Request) (*http.Response, error) {
-	res, err := c.client.Do(req)
-	if err != nil {
-		return nil, err
+// send repeats a request after transient faults, and returns the last answer, whatever its status.
+func (c *Client) send(ctx context.Context, e exchange) (answer, error) {
+	for attempt := 0; ; attempt++ {
+		got, err := c.sendOnce(ctx, e)
+		if attempt == e.retries || ctx.Err() != nil || !worthRetrying(got, err) {
+			return got, err
+		}
+		wait, asked := retryAfter(got.header)
+		if !asked {
+			wait = firstBackoff << attempt
+			wait -= rand.N(wait / 4) //nolint:gosec // Jitter needs no secrecy.
+		}
+		if wait > maxRetryAfter {
+			return got, err
+		}
+		select {
+		case <-ctx.Done():
+			return answer{}, ctx.Err()
+		case <-time.After(wait):
+		}
 	}
+}
+
+// sendOnce reads the body at once, so that an answer that breaks off counts as a failed connection.
+func (c *Client) sendOnce(ctx context.Context, e exchange) (answer, error) {
+	req, err := http.NewRequestWithContext(ctx, e.method, c.base.JoinPath(e.path).String(), bytes.NewReader(e.body))
+	if err != nil {
+		return answer{}, err
+	}
+	req.Header = c.header.Clone()
+	if e.body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	res, err := c.http.Do(req)
+	if err != nil {
+		return answer{}, err
+	}
+	defer res.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(res.Body, maxAnswerBytes+1))
-	_ = res.Body.Close()
-	if err != nil {
-		return nil, err
-	}
-	res.Body = io.NopCloser(bytes.NewReader(body))
-	if !passing(res.StatusCode, body) || retryAfter(res.Header) > maxRetryAfter.Seconds() {
-		res.Header.Set("X-Should-Retry", "false") // both SDKs obey this
-	}
-	return res, nil
+	return answer{res.StatusCode, res.Header, body}, err
 }
 
-// retryAfter is the wait that the provider asks for, in seconds.
-func retryAfter(header http.Header) float64 {
-	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil {
-		return ms / 1000
+func worthRetrying(got answer, err error) bool {
+	if err != nil {
+		return !untrusted(err)
 	}
+	return transient(got.status, got.body) && got.header.Get("X-Should-Retry") != "false"
+}
+
+func untrusted(err error) bool {
+	var certificate *tls.CertificateVerificationError
+	return errors.As(err, &certificate) || errors.Is(err, http.ErrSchemeMismatch)
+}
+
+// retryAfter is the wait that the provider asks for, if it does.
+func retryAfter(header http.Header) (wait time.Duration, asked bool) {
 	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return time.Until(at).Seconds()
+		return time.Until(at), true
 	}
-	seconds, _ := strconv.ParseFloat(header.Get("Retry-After"), 64)
-	return seconds
+	count, unit := header.Get("Retry-After-Ms"), time.Millisecond
+	if count == "" {
+		count, unit = header.Get("Retry-After"), time.Second
+	}
+	number, err := strconv.ParseFloat(count, 64)
+	if err == nil && number >= 0 {
+		return time.Duration(min(number*float64(unit), float64(time.Hour))), true
+	}
+	return 0, false
 }
