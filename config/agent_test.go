@@ -157,6 +157,14 @@ var badShapes = []badAgent{
 	{ruleWhen("{any: false}"), 5, "requires nothing"},
 	{ruleWhen("{domian: a.example}"), 5, `did you mean "domain"`},
 	{ruleWhen(`{min: "5"}`), 5, "no quotes"},
+	{head + "model_options: [a]", 5, "expected keys and values"},
+	{head + "model_options: {stream: true}", 5, "cannot set this"},
+	{head + "model_options: {mcp_servers: []}", 5, "the gate sees every call"},
+	{head + "model_options: {messages.0.content: a}", 5, "nest fields"},
+	{withServer("{command: a, sandbox: true}"), 4, "{} for none"},
+	{withServer("{command: a, sandbox: {wirte: [a]}}"), 4, `did you mean "write"`},
+	{withServer("{command: a, stateful: yes please}"), 4, "true or false"},
+	{withServer("{url: 'http://b', oauth: {grant: password}}"), 4, "client_credentials"},
 	{withServer("{}"), 4, "neither command nor url"},
 	{withServer("{command: a, url: 'http://b'}"), 4, "keep one"},
 	{withServer("{command: a, only: []}"), 4, "list is empty"},
@@ -190,6 +198,16 @@ var badMeanings = []badAgent{
 	{ruleWhen("{domain: '@a.example'}"), 5, "not a domain"},
 	{ruleWhen("{min: 9007199254740993, max: 9007199254740992}"), 5, "above max"},
 	{ruleWhen("{min: 1e999999999, max: 1}"), 5, "out of range"},
+	{head + "model_options: {Messages: []}", 5, "cannot set this"},
+	{head + "tools: {mail.send: {failed_if: '('}}", 5, "RE2"},
+	{withServer("{url: 'http://b', sandbox: {}}"), 4, "only a command"},
+	{withServer("{url: 'http://b', cwd: a}"), 4, "does not use this key"},
+	{withServer("{command: a, sandbox: {write: ['']}}"), 4, "name a folder"},
+	{withServer("{command: a, oauth: {client_id: a}}"), 4, "does not use this key"},
+	{withServer("{url: 'http://b', oauth: {client_secret: a}}"), 4, "no client_id"},
+	{withServer("{url: 'http://b', oauth: {grant: client_credentials, client_id: a}}"), 4, "needs both"},
+	{withServer("{url: 'http://b', oauth: {params: {state: a}}}"), 4, "sets state itself"},
+	{withServer(`{url: 'http://b', headers: {A: "a\nb"}}`), 4, "line break"},
 	{withServer("{url: crm.example}"), 4, "https://"},
 	{withServer("{command: a, type: http}"), 4, "has type stdio"},
 	{withServer("{command: a, headers: {A: b}}"), 4, "does not use this key"},
@@ -291,4 +309,10 @@ servers:
 `)
 	same(t, agent.Secrets, []string{"/base64+key", "in-the-query", "literal-bearer", "literal-key", "long-enough", "p%40ssword", "p@ssword"})
 	same(t, agent.Servers["a"].Args[5:], []string{"${T_X}", "${T_LONG}"})
+}
+
+func TestModelOptionsAndFailedIf(t *testing.T) {
+	agent := mustParse(t, head+"model_options: {max_tokens: 32000, reasoning: {effort: low}}\ntools: {mail.*: {failed_if: '^Error:'}}")
+	same(t, string(agent.ModelOptions), `{"max_tokens":32000,"reasoning":{"effort":"low"}}`)
+	same(t, agent.Tools[0].FailedIf, "^Error:")
 }

@@ -93,8 +93,9 @@ func (r *agentReader) read(f *strict.Fields) {
 	r.readLimits(f)
 	r.Review = strict.OneOf(f.Get("review"), reviews, r.Review)
 	r.Report = strict.OneOf(f.Get("report"), reports, r.Report)
-	r.Token = r.expanded(f.Get("token"))
+	r.Token = r.vars.value(f.Get("token"))
 	r.vars.note(r.Token)
+	r.ModelOptions = modelOptions(f.Get("model_options"))
 	r.readServers(f.Get("servers"))
 	for _, entry := range f.Get("tools").Entries() {
 		r.Tools = append(r.Tools, r.toolFacts(entry))
@@ -186,16 +187,6 @@ func (r *agentReader) readOwnerHours(v strict.Value) {
 	if _, err := calendar.ParseHours(r.OwnerHours, r.Location); err != nil {
 		v.Fault("%v", err)
 	}
-}
-
-// expanded returns v's text with its variables replaced.
-func (r *agentReader) expanded(v strict.Value) string {
-	text, err := r.vars.expand(v.Text(""))
-	if err != nil {
-		v.Fault("%v", err)
-	}
-	r.vars.noteURLs(text)
-	return text
 }
 
 func singleSpaced(text string) string {

@@ -106,7 +106,7 @@ func expression(v strict.Value) string {
 	if _, err := regexp.Compile(text); err != nil {
 		v.Fault("%.200q; write an RE2 expression, in single quotes", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
 	} else if text == "" {
-		v.Fault(`the expression is empty; write eq: "" for empty text`)
+		v.Fault(`the expression is empty; write "^$" for empty text`)
 	}
 	return text
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"regexp"
 	"time"
 
 	"github.com/assent-bot/assent/config/internal/strict"
@@ -10,8 +9,6 @@ import (
 var (
 	transports     = []string{"stdio", "http"}
 	serverDefaults = Server{Timeout: 2 * time.Minute, Concurrency: 1}
-	// entryName fits both environment variables and HTTP headers.
-	entryName = regexp.MustCompile(`^[\w.-]+$`)
 )
 
 func (r *agentReader) readServers(v strict.Value) {
@@ -28,19 +25,27 @@ func (r *agentReader) server(v strict.Value) Server {
 	f := v.Fields()
 	command, args, env := f.Get("command"), f.Get("args"), f.Get("env")
 	address, headers := f.Get("url"), f.Get("headers")
+	cwd, sandbox, oauth := f.Get("cwd"), f.Get("sandbox"), f.Get("oauth")
 	transport := f.Get("type")
 	s := Server{
-		Command:          r.expanded(command),
-		Env:              r.namedValues(env),
-		URL:              r.expanded(address),
-		Headers:          r.namedValues(headers),
+		Command:          r.vars.value(command),
+		Env:              r.vars.namedValues(env),
+		URL:              r.vars.value(address),
+		Headers:          r.vars.headers(headers),
 		Only:             checkedTexts(notEmpty(f.Get("only")).Items(), nil),
 		Timeout:          duration(f.Get("timeout"), serverDefaults.Timeout),
 		Concurrency:      f.Get("concurrency").Int(1, serverDefaults.Concurrency),
 		TrustAnnotations: f.Get("trust_annotations").Bool(),
+		Cwd:              r.folder(cwd),
+		Reach:            strict.OneOf(f.Get("reach"), reaches, ""),
+		Sandbox:          r.sandbox(sandbox),
+		OAuth:            r.oauth(oauth),
+	}
+	if stateful := f.Get("stateful"); stateful.Given() {
+		s.Stateful = new(stateful.Bool())
 	}
 	for _, arg := range args.Items() {
-		s.Args = append(s.Args, r.expanded(arg))
+		s.Args = append(s.Args, r.vars.value(arg))
 	}
 	keysKnown := f.Done()
 	switch {
@@ -48,12 +53,15 @@ func (r *agentReader) server(v strict.Value) Server {
 		v.Fault("the server has both command and url; keep one")
 	case command.Given():
 		filled(command)
-		checkTransport(transport, "stdio", "command", headers)
+		checkTransport(transport, "stdio", "command", headers, oauth)
 	case address.Given():
 		if err := checkWebURL(s.URL); err != nil {
 			address.Fault("%v", err)
 		}
-		checkTransport(transport, "http", "url", args, env)
+		checkTransport(transport, "http", "url", args, env, cwd)
+		if sandbox.IsMap() {
+			sandbox.Fault("only a command can be put in a sandbox, and this server has a url; remove the key")
+		}
 	case keysKnown:
 		v.Fault("the server has neither command nor url; add one")
 	}
@@ -72,20 +80,36 @@ func checkTransport(transport strict.Value, want, key string, foreign ...strict.
 	}
 }
 
-func (r *agentReader) namedValues(v strict.Value) map[string]string {
-	entries := v.Entries()
-	if len(entries) == 0 {
+// folder returns the absolute path that v names, or "" if it is absent.
+func (r *agentReader) folder(v strict.Value) string {
+	written := r.vars.value(v)
+	if written == "" {
+		if v.Given() {
+			v.Fault("the value is empty; name a folder")
+		}
+		return ""
+	}
+	path, err := resolve(r.settings.Dir, written)
+	if err != nil {
+		v.Fault("%v", err)
+	}
+	return path
+}
+
+func (r *agentReader) sandbox(v strict.Value) *Sandbox {
+	if !v.IsMap() {
+		if v.Given() {
+			v.Fault("expected the folders that the server may use, such as {write: [./inbox]}, or {} for none")
+		}
 		return nil
 	}
-	values := make(map[string]string, len(entries))
-	for _, entry := range entries {
-		if !entryName.MatchString(entry.Key) {
-			// The key is not quoted: in NAME=value it would hold the secret.
-			v.Fault(`the entry on line %d has no valid name; write "NAME: value", with letters, digits, _ and - in the name`, entry.Line)
-			continue
+	folders := func(list strict.Value) (paths []string) {
+		for _, item := range list.OneOrMore() {
+			paths = append(paths, r.folder(item))
 		}
-		values[entry.Key] = r.expanded(entry)
-		r.vars.noteNamed(entry.Key, values[entry.Key])
+		return paths
 	}
-	return values
+	f := v.Fields()
+	defer f.Done()
+	return &Sandbox{Read: folders(f.Get("read")), Write: folders(f.Get("write")), Network: f.Get("network").Bool()}
 }

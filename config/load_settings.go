@@ -13,12 +13,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/assent-bot/assent/config/internal/strict"
 	"github.com/assent-bot/assent/internal/calendar"
 )
 
-const settingsFile = "assent.yaml"
+const (
+	settingsFile = "assent.yaml"
+	dotenvFile   = ".env"
+)
 
 var (
 	apis         = []API{Messages, Responses, Chat}
@@ -46,7 +50,10 @@ func LoadSettings(path string) (*Settings, error) {
 		return nil, faults
 	}
 	s := &Settings{Dir: absolute(filepath.Dir(path))}
-	dotenvPath := filepath.Join(filepath.Dir(path), ".env")
+	if !optional {
+		s.file = filepath.Base(path)
+	}
+	dotenvPath := filepath.Join(filepath.Dir(path), dotenvFile)
 	dotenvLines, faults := s.readDotenv(dotenvPath)
 	src := newSources(s)
 	if src.readFile(path, data) {
@@ -78,13 +85,6 @@ func misnamed(dir string, settingsByDefault bool) (faults Faults) {
 	return faults
 }
 
-func absolute(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		return abs
-	}
-	return path
-}
-
 func (s *Settings) fill(src *sources) {
 	s.AgentsDir = src.path("agents_dir", s.Dir)
 	s.DataDir = src.path("data_dir", s.Dir)
@@ -92,9 +92,8 @@ func (s *Settings) fill(src *sources) {
 	for _, admin := range s.Admins {
 		src.check("admins", checkPerson(admin))
 	}
-	var err error
-	s.Retention, err = calendar.ParseDuration(src.text("retention"))
-	src.check("retention", err)
+	s.Retention = src.duration("retention")
+	s.TranscriptRetention = src.duration("transcript_retention")
 	s.Redis = src.redis()
 	s.Slack = src.slack()
 	s.HTTP.Listen = src.text("http.listen")
@@ -103,6 +102,7 @@ func (s *Settings) fill(src *sources) {
 	for _, name := range src.providers {
 		s.Providers[name] = src.provider("providers." + name + ".")
 	}
+	s.ProviderHeaders = src.headers
 	s.Secrets = src.vars.secrets()
 }
 
@@ -113,18 +113,19 @@ func (src *sources) check(key string, err error) {
 }
 
 func (src *sources) path(key, dir string) string {
-	path := src.text(key)
-	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			src.fault(key, "there is no home folder for ~; write the path out")
-		}
-		return filepath.Join(home, rest)
+	path, err := resolve(dir, src.text(key))
+	src.check(key, err)
+	return path
+}
+
+// duration returns zero for a key that is not set.
+func (src *sources) duration(key string) time.Duration {
+	if src.values.GetString(key) == "" {
+		return 0
 	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
+	d, err := calendar.ParseDuration(src.text(key))
+	src.check(key, err)
+	return d
 }
 
 func (src *sources) checkAddress(key, address, example string) {
@@ -210,7 +211,8 @@ func (src *sources) checkSlackTokens(s Slack) {
 
 func (src *sources) provider(prefix string) Provider {
 	api, baseURL := prefix+"api", prefix+"base_url"
-	p := Provider{API: API(src.text(api)), BaseURL: strings.TrimRight(src.text(baseURL), "/"), APIKey: src.secret(prefix + "api_key")}
+	address, query, hasQuery := strings.Cut(src.text(baseURL), "?")
+	p := Provider{API: API(src.text(api)), BaseURL: strings.TrimRight(address, "/"), APIKey: src.secret(prefix + "api_key")}
 	switch {
 	case p.API == "":
 		src.fault(api, "missing; set it to messages, responses or chat")
@@ -222,6 +224,9 @@ func (src *sources) provider(prefix string) Provider {
 	}
 	if p.BaseURL == "" {
 		src.fault(baseURL, "missing; set it to the API's address, such as http://127.0.0.1:8080/v1")
+	}
+	if hasQuery {
+		p.BaseURL += "?" + query
 	}
 	src.check(baseURL, checkWebURL(p.BaseURL))
 	return p

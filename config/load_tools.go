@@ -39,6 +39,7 @@ func (r *agentReader) toolFacts(v strict.Value) ToolFacts {
 		Secret:        checkedTexts(f.Get("secret").Items(), nil),
 		Preview:       r.callTemplate(f.Get("preview"), "args"),
 		Undo:          r.callTemplate(f.Get("undo"), "args", "result"),
+		FailedIf:      expression(f.Get("failed_if")),
 		Line:          v.Line,
 	}
 	checkPlaceholders(title, []string{"args", "preview"})

@@ -76,10 +76,20 @@ func describeAgent(agent *schema) {
 	orOne(p["owners"])
 	orOne(p["schedule"])
 	p["servers"].PropertyNames = &schema{Pattern: plainName.String()}
+	describeModelOptions(p["model_options"])
 	describeServer(p["servers"].AdditionalProperties)
 	describeTools(p["tools"])
 	describeRule(p["rules"].Items)
 	orBlank(p["schedule"], p["servers"], p["tools"], p["rules"])
+}
+
+func describeModelOptions(options *schema) {
+	var reserved []string
+	for _, group := range reservedOptions {
+		reserved = append(reserved, group.fields...)
+	}
+	options.Type, options.PropertyNames = "object", &schema{Pattern: optionName.String(), Not: enum(reserved)}
+	orBlank(options)
 }
 
 func describeServer(server *schema) {
@@ -90,10 +100,15 @@ func describeServer(server *schema) {
 	server.PropertyOrder = append(server.PropertyOrder, "type")
 	server.OneOf = []*schema{{Required: []string{"command"}}, {Required: []string{"url"}}}
 	p["only"].MinItems = new(1)
-	for _, text := range []*schema{p["args"].Items, p["env"].AdditionalProperties, p["headers"].AdditionalProperties} {
+	for _, text := range []*schema{p["args"].Items, p["env"].AdditionalProperties, p["headers"].AdditionalProperties, p["oauth"].Properties["params"].AdditionalProperties} {
 		text.Type, text.Types = "", []string{"string", "number", "boolean"}
 	}
-	orBlank(p["args"], p["env"], p["headers"])
+	oauth, sandbox := p["oauth"].Properties, p["sandbox"].Properties
+	oauth["grant"].Enum = enum(oauthGrants).Enum
+	orOne(oauth["scopes"])
+	orOne(sandbox["read"])
+	orOne(sandbox["write"])
+	orBlank(p["args"], p["env"], p["headers"], p["oauth"])
 }
 
 // describeTools turns Go's ordered list back into the mapping that the file has.

@@ -20,6 +20,7 @@ type Settings struct {
 	Dir     string   // the folder that relative paths start at
 	Secrets []string // values that must never be shown
 
+	file   string // the settings file's name in Dir, if it was given
 	dotenv map[string]string
 }
 

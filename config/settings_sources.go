@@ -19,6 +19,7 @@ var settingDefaults = map[string]any{
 	"data_dir":                 ".assent",
 	"admins":                   []string{},
 	"retention":                "90d",
+	"transcript_retention":     "",
 	"redis.url":                "",
 	"redis.namespace":          "assent",
 	"redis.sentinel.master":    "",
@@ -61,6 +62,7 @@ type sources struct {
 	values    *viper.Viper
 	origins   map[string]origin
 	providers []string
+	headers   map[string]map[string]string // by provider; only the file gives them
 	vars      expander
 	faults    Faults
 	blamed    map[string]bool
@@ -107,12 +109,25 @@ func (src *sources) readFile(path string, data []byte) (readable bool) {
 				continue
 			}
 			src.addProvider(entry.Key, origin{file: path, line: entry.Line})
-			src.readSection(path, "providers."+entry.Key+".", entry.Fields())
+			provider := entry.Fields()
+			src.readHeaders(entry.Key, provider.Get("headers"))
+			src.readSection(path, "providers."+entry.Key+".", provider)
 		}
 		src.readSection(path, "", f)
 	}
 	src.faults = append(src.faults, faultsIn(path, doc.Problems()...)...)
 	return ok
+}
+
+func (src *sources) readHeaders(provider string, v strict.Value) {
+	headers := src.vars.headers(v)
+	if headers == nil {
+		return
+	}
+	if src.headers == nil {
+		src.headers = map[string]map[string]string{}
+	}
+	src.headers[provider] = headers
 }
 
 // readSection takes from f the keys that Viper knows under prefix.

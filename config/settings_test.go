@@ -145,3 +145,25 @@ func TestDotenvAsPeopleSaveIt(t *testing.T) {
 		})
 	}
 }
+
+func TestProviderHeadersAndQueries(t *testing.T) {
+	inFolder(t, `transcript_retention: 14d
+providers:
+  anthropic: {headers: {anthropic-workspace-id: "${T_SPACE}", X-Api-Key: literal-key}}
+  proxy: {api: messages, base_url: "https://proxy.example/v1/?path=/v1"}
+`, "T_SPACE=w1\n")
+	s, err := LoadSettings("")
+	must(t, err)
+	same(t, s.ProviderHeaders, map[string]map[string]string{"anthropic": {"anthropic-workspace-id": "w1", "X-Api-Key": "literal-key"}})
+	same(t, s.Providers["anthropic"], builtInProviders["anthropic"])
+	same(t, s.Providers["proxy"].BaseURL, "https://proxy.example?path=/v1")
+	same(t, s.Secrets, []string{"literal-key"})
+	same(t, s.TranscriptRetention, 14*24*time.Hour)
+}
+
+func TestOwnPathsNameTheSettingsFileThatWasRead(t *testing.T) {
+	dir := inFolder(t, "", "")
+	s, err := LoadSettings(write(t, "staging.yaml", "data_dir: /var/assent\n"))
+	must(t, err)
+	same(t, s.OwnPaths(), []string{dir + "/staging.yaml", dir + "/.env", dir + "/agents", "/var/assent"})
+}
