@@ -27,6 +27,7 @@ type endpoint struct {
 	origin          string
 	user            *url.Userinfo
 	headers         map[string]string
+	login           Login // nil unless someone is logged in
 	target          atomic.Pointer[url.URL]
 	posting, stream *http.Transport
 }
@@ -42,6 +43,15 @@ func newEndpoint(server config.Server) (*endpoint, error) {
 	e.stream.ResponseHeaderTimeout = listenLimit
 	e.target.Store(target)
 	return e, nil
+}
+
+// newEndpointAs is newEndpoint for a server that may have a login.
+func newEndpointAs(server config.Server, login Login) (*endpoint, error) {
+	e, err := newEndpoint(server)
+	if err == nil && loginID(login) != "" {
+		e.login = login
+	}
+	return e, err
 }
 
 func origin(u *url.URL) string { return u.Scheme + "://" + u.Host }
