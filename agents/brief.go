@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/assent-bot/assent/agents/internal/model"
 	"github.com/assent-bot/assent/config"
@@ -66,4 +67,16 @@ func (r *Runner) CheckModel(ctx context.Context, fullName string) error {
 		return err
 	}
 	return client.Check(ctx, name)
+}
+
+// TryModel sends the request that an agent's run would open with, and returns the tokens that it cost.
+// It runs no call and stores nothing.
+func (r *Runner) TryModel(ctx context.Context, agent *config.Agent) (tokens int, err error) {
+	made, err := r.brief(ctx, agent)
+	if err != nil {
+		return 0, err
+	}
+	p := &progress{run: &record.Run{Began: time.Now()}, memory: &record.Memory{}, brief: made.brief}
+	reply, err := r.ask(ctx, agent, p, p.tell(agent))
+	return reply.Usage.Total(), err
 }
