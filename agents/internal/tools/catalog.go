@@ -15,19 +15,23 @@ import (
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 const (
-	maxPages = 1000
+	maxPages        = 1000
+	maxInstructions = 16_000
 	// Many HTTP servers have no way to tell us that their tools changed.
 	remoteListAge = time.Minute
 )
 
 // catalog is a server's tools at one moment, sorted, under the server's own names for them.
 type catalog struct {
-	tools   []record.Tool
-	changes int64
-	readAt  time.Time
+	tools        []record.Tool
+	taskOnly     []string
+	instructions string
+	changes      int64
+	readAt       time.Time
 }
 
 type listedTool struct {
@@ -35,6 +39,9 @@ type listedTool struct {
 	Description string               `json:"description"`
 	InputSchema json.RawMessage      `json:"inputSchema"`
 	Annotations *mcp.ToolAnnotations `json:"annotations"`
+	Execution   struct {
+		TaskSupport string `json:"taskSupport"`
+	} `json:"execution"`
 }
 
 type toolPage struct {
@@ -62,7 +69,7 @@ func (s *session) upToDate(c *catalog) bool {
 }
 
 func (s *session) list(ctx context.Context) (*catalog, error) {
-	c := &catalog{changes: s.changes.Load(), readAt: time.Now()}
+	c := &catalog{changes: s.changes.Load(), readAt: time.Now(), instructions: s.instructions()}
 	cursor := ""
 	for range maxPages {
 		page, err := s.page(ctx, cursor)
@@ -70,7 +77,11 @@ func (s *session) list(ctx context.Context) (*catalog, error) {
 			return nil, fmt.Errorf("asking for its tools: %w", err)
 		}
 		for _, tool := range page.Tools {
-			c.tools = append(c.tools, tool.record(s.server))
+			if tool.Execution.TaskSupport == "required" {
+				c.taskOnly = append(c.taskOnly, tool.Name)
+			} else {
+				c.tools = append(c.tools, tool.record(s.server))
+			}
 		}
 		if cursor = page.NextCursor; cursor == "" {
 			slices.SortStableFunc(c.tools, func(a, b record.Tool) int { return strings.Compare(a.Name, b.Name) })
@@ -87,10 +98,23 @@ func (s *session) page(ctx context.Context, cursor string) (page toolPage, err e
 		_, err := s.client.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
 		return err
 	})
+	// A server of resources or prompts alone refuses the question. Some that have tools do not declare them.
+	declared := s.client.InitializeResult().Capabilities
+	if isMethodNotFound(err) && (declared == nil || declared.Tools == nil) {
+		return page, nil
+	}
 	if err == nil {
 		err = json.Unmarshal(raw, &page)
 	}
 	return page, err
+}
+
+func (s *session) instructions() string {
+	kept, rest := text.Head(strings.TrimSpace(validUTF8(s.client.InitializeResult().Instructions)), maxInstructions)
+	if rest != "" {
+		return kept + "\n[Cut here: the rest of the server's instructions is left out.]"
+	}
+	return kept
 }
 
 // withoutListCache keeps the SDK from answering a listing itself: when we ask, we must hear from the server.
@@ -138,15 +162,20 @@ func fingerprint(server config.Server, schema json.RawMessage) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-func (c *catalog) named(server string, only []string) []record.Tool {
-	tools := make([]record.Tool, 0, len(c.tools))
+func (c *catalog) listing(server string, only []string) Listing {
+	listing := Listing{Tools: make([]record.Tool, 0, len(c.tools)), Instructions: c.instructions}
 	for _, tool := range c.tools {
 		if record.Admits(only, tool.Name) {
 			tool.Name = server + "." + tool.Name
-			tools = append(tools, tool)
+			listing.Tools = append(listing.Tools, tool)
 		}
 	}
-	return tools
+	for _, name := range c.taskOnly {
+		if record.Admits(only, name) {
+			listing.TaskOnly = append(listing.TaskOnly, server+"."+name)
+		}
+	}
+	return listing
 }
 
 func (c *catalog) find(name string) (record.Tool, bool) {

@@ -53,9 +53,9 @@ func environment(own map[string]string) []string {
 	return env
 }
 
-func startChild(server config.Server, dir string) (*child, error) {
+func startChild(server config.Server, options Options) (*child, error) {
 	cmd := exec.Command(server.Command, server.Args...)
-	cmd.Dir, cmd.Env = dir, environment(server.Env)
+	cmd.Dir, cmd.Env = cmp.Or(server.Cwd, options.Dir), environment(server.Env)
 	isolate(cmd)
 
 	// These pipes are our own because Wait closes those of exec.Cmd, with a last answer unread.

@@ -22,16 +22,19 @@ type Conn struct {
 	host     *host
 	session  *session
 	tools    *catalog
-	name     string
-	only     []string
+	target   Target
 	released sync.Once
 }
 
+// Session identifies a stateful server's process or session, and is empty for any other server.
+// No other process or session ever has the same id, so a new id means that the state is gone.
+func (c *Conn) Session() string { return c.session.id }
+
 // Tool returns a tool as the server had it when the slot was acquired.
 func (c *Conn) Tool(fullName string) (record.Tool, bool) {
-	name, ours := strings.CutPrefix(fullName, c.name+".")
+	name, ours := strings.CutPrefix(fullName, c.target.Name+".")
 	tool, found := c.tools.find(name)
-	if !ours || !found || !record.Admits(c.only, name) {
+	if !ours || !found || !record.Admits(c.target.Server.Only, name) {
 		return record.Tool{}, false
 	}
 	tool.Name = fullName
@@ -45,32 +48,37 @@ func (c *Conn) Call(ctx context.Context, fullName string, args json.RawMessage, 
 		args = json.RawMessage("{}")
 	}
 	if err := c.canSend(ctx, fullName, args); err != nil {
-		return problem(Failed, "the call was not sent: %v", err)
+		return problem(Unsent, "the call was not sent: %v", err)
 	}
-	params := &mcp.CallToolParams{Name: strings.TrimPrefix(fullName, c.name+"."), Arguments: args}
+	params := &mcp.CallToolParams{Name: strings.TrimPrefix(fullName, c.target.Name+"."), Arguments: args}
 	raw, err := c.session.request(ctx, cmp.Or(timeout, defaultTimeout), func(ctx context.Context) error {
 		_, err := c.session.client.CallTool(ctx, params)
 		return err
 	})
+	if err == nil {
+		return readResult(raw)
+	}
 	if _, refused := errors.AsType[refusedError](err); refused {
-		return problem(Failed, "server %q answered with an error: %v", c.name, err)
+		return problem(Failed, "server %q answered with an error: %v", c.target.Name, err)
 	}
-	if err != nil {
+	if !c.session.worthKeeping(err) {
 		c.host.retire(c.session)
-		return problem(Unknown, "server %q: %v", c.name, err)
 	}
-	return readResult(raw)
+	if _, unsent := errors.AsType[unsentError](err); unsent {
+		return problem(Unsent, "the call was not sent: server %q: %v", c.target.Name, err)
+	}
+	return problem(Unknown, "server %q: %v", c.target.Name, err)
 }
 
 func (c *Conn) canSend(ctx context.Context, fullName string, args json.RawMessage) error {
 	if _, ok := c.Tool(fullName); !ok {
-		return fmt.Errorf("server %q has no tool %q", c.name, fullName)
+		return fmt.Errorf("server %q has no tool %q", c.target.Name, fullName)
 	}
 	if !json.Valid(args) {
 		return errors.New("its arguments are not JSON")
 	}
 	if c.session.dead() {
-		return fmt.Errorf("the connection to server %q had ended", c.name)
+		return fmt.Errorf("the connection to server %q had ended", c.target.Name)
 	}
 	return ctx.Err()
 }
@@ -79,13 +87,18 @@ func (c *Conn) canSend(ctx context.Context, fullName string, args json.RawMessag
 func (c *Conn) Release() {
 	c.released.Do(func() {
 		if !c.host.leave(c.session) {
-			c.host.slots.Release(1)
+			c.giveBack()
 			return
 		}
 		// A child may still be working on the call that we gave up on, so the next waits for its end.
 		go func() {
 			<-c.session.closed
-			c.host.slots.Release(1)
+			c.giveBack()
 		}()
 	})
+}
+
+func (c *Conn) giveBack() {
+	c.host.slots.Release(c.target.Agent)
+	c.host.release()
 }

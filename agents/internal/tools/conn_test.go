@@ -38,17 +38,17 @@ func TestAToolErrorIsFailedAndKeepsTheConnection(t *testing.T) {
 	})
 }
 
-func TestWhatCannotBeSentIsFailedAndNotSent(t *testing.T) {
+func TestWhatCannotBeSentIsUnsent(t *testing.T) {
 	r := overStdio(t)
 	r.server.Only = []string{"search"}
-	r.want(Failed, "send", `{"to":"a@acme.example"}`)
-	r.want(Failed, "absent", `{}`)
-	r.want(Failed, "search", `{"query":`)
+	r.want(Unsent, "send", `{"to":"a@acme.example"}`)
+	r.want(Unsent, "absent", `{}`)
+	r.want(Unsent, "search", `{"query":`)
 	conn := r.acquire()
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	for _, result := range []Result{conn.Call(t.Context(), "search", nil, 0), conn.Call(stopped, "sim.search", nil, 0)} {
-		if result.Outcome != Failed {
+		if result.Outcome != Unsent {
 			t.Errorf("got %+v", result)
 		}
 	}
@@ -133,19 +133,21 @@ func TestCallersWaitForASlot(t *testing.T) {
 
 func TestSlotsGoInTheOrderAskedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := NewPool(Options{}).host(config.Server{Command: "unused"})
-		check(t, h.takeSlot(t.Context()))
+		pool := NewPool(Options{})
+		defer pool.Close()
+		h := pool.holdToList(Target{Server: config.Server{Command: "unused"}})
+		check(t, h.takeSlot(t.Context(), "bea"))
 		served := make(chan int)
 		for place := range 20 {
 			go func() {
-				if h.takeSlot(t.Context()) == nil {
+				if h.takeSlot(t.Context(), "bea") == nil {
 					served <- place
 				}
 			}()
 			synctest.Wait()
 		}
 		for place := range 20 {
-			h.slots.Release(1)
+			h.slots.Release("bea")
 			if got := <-served; got != place {
 				t.Errorf("caller %d was served in place %d", got, place)
 			}

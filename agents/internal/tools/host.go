@@ -7,9 +7,8 @@ import (
 	"log/slog"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/fair"
 )
 
 // After failuresBeforePause failed starts in a row, callers get the last error for failurePause.
@@ -22,26 +21,33 @@ const (
 type host struct {
 	pool   *Pool
 	server config.Server
-	slots  *semaphore.Weighted
+	entry  string
+	slots  *fair.Slots
 
 	// Shared, under pool.mu.
-	current  *session
-	failures int
-	failedAt time.Time
-	failure  error
+	key       hostKey
+	agent     string          // whose run has it to itself
+	holders   int             // callers that wait for it or use it
+	idleSince time.Time       // counts only while there are no holders
+	runs      map[string]bool // those that called it and are not known to have ended
+	liveRuns  int             // how many were live when last asked
+	current   *session
+	failures  int
+	failedAt  time.Time
+	failure   error
 }
 
-func (h *host) takeSlot(ctx context.Context) error {
-	if h.slots.TryAcquire(1) { // it does not jump the queue
+func (h *host) takeSlot(ctx context.Context, agent string) error {
+	if h.slots.TryAcquire(agent) { // it does not jump the queue
 		return nil
 	}
 	ctx, cancel := until(ctx, h.pool.life)
 	defer cancel()
-	return h.slots.Acquire(ctx, 1)
+	return h.slots.Acquire(ctx, agent)
 }
 
 // use returns an open session and its tools; the caller must leave it. A session that was
-// already open must pass check, and is replaced if it does not.
+// already open must pass check, and is replaced if it does not, unless it may still hold a run's state.
 func (h *host) use(ctx context.Context, name string, check func(*session, context.Context) (*catalog, error)) (*session, *catalog, error) {
 	for replaced := false; ; replaced = true {
 		s, wasOpen, err := h.enter(ctx, name)
@@ -55,11 +61,12 @@ func (h *host) use(ctx context.Context, name string, check func(*session, contex
 		if err == nil {
 			return s, tools, nil
 		}
-		if ctx.Err() == nil {
+		keep := ctx.Err() != nil || s.worthKeeping(err)
+		if !keep {
 			h.retire(s)
 		}
 		h.leave(s)
-		if replaced || ctx.Err() != nil {
+		if replaced || keep {
 			return nil, nil, err
 		}
 	}
@@ -110,14 +117,12 @@ func (h *host) join(name string) (*session, error) {
 func (h *host) leave(s *session) (closing bool) {
 	h.pool.mu.Lock()
 	defer h.pool.mu.Unlock()
-	if s.users--; s.users > 0 {
+	s.users--
+	if s.users > 0 || h.current == s {
 		return false
 	}
-	s.lastUsed = time.Now()
-	if h.current != s {
-		s.end()
-	}
-	return h.current != s
+	s.end()
+	return true
 }
 
 // retire sends later callers to a new session, and lets calls in flight on this one finish.
@@ -133,7 +138,7 @@ func (h *host) retire(s *session) {
 func (h *host) run(s *session, log *slog.Logger) {
 	defer close(s.closed)
 	defer s.end()
-	s.openErr = s.open(h.pool.options.Dir)
+	s.openErr = s.open(h.pool.options)
 	h.noteStart(s.openErr)
 	close(s.opened)
 	if s.openErr != nil {
@@ -141,14 +146,7 @@ func (h *host) run(s *session, log *slog.Logger) {
 		return
 	}
 	log.Debug("connected to a tool server")
-	for wait := h.pool.options.Idle; wait > 0; {
-		select {
-		case <-s.life.Done():
-			wait = 0
-		case <-time.After(wait):
-			wait = h.retireIfIdle(s)
-		}
-	}
+	<-s.life.Done()
 	s.close()
 	if s.lost.Load() {
 		log.Warn("lost a tool server; it will be connected again when needed", "error", cmp.Or(s.link.died(), io.EOF))
@@ -164,20 +162,6 @@ func (h *host) noteStart(err error) {
 	}
 	h.current, h.failure, h.failedAt = nil, err, time.Now()
 	h.failures++
-}
-
-// retireIfIdle returns how long it is until the session could be idle, or zero if it was.
-func (h *host) retireIfIdle(s *session) time.Duration {
-	h.pool.mu.Lock()
-	defer h.pool.mu.Unlock()
-	if s.users > 0 {
-		return h.pool.options.Idle
-	}
-	left := max(h.pool.options.Idle-time.Since(s.lastUsed), 0)
-	if left == 0 && h.current == s {
-		h.current = nil
-	}
-	return left
 }
 
 func isClosed(signal <-chan struct{}) bool {

@@ -2,11 +2,13 @@ package tools
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -62,22 +64,29 @@ func (p *pipes) Write(ctx context.Context, msg jsonrpc.Message) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if request, ok := msg.(*jsonrpc.Request); ok && replyFor(ctx) != nil {
-		if id, ok := request.ID.Raw().(int64); ok {
-			p.awaited.Store(id, replyFor(ctx))
-		}
+	reply := replyFor(ctx)
+	request, ok := msg.(*jsonrpc.Request)
+	if reply == nil || !ok || !request.IsCall() {
+		_, err = p.writeLine(ctx, append(data, '\n'))
+		return err
 	}
-	return p.writeLine(ctx, append(data, '\n'))
+	id := request.ID.Raw()
+	p.awaited.Store(id, reply)
+	context.AfterFunc(ctx, func() { p.awaited.Delete(id) }) // a stateful server outlives requests that it never answers
+	reply.setUnsent(false)
+	written, err := p.writeLine(ctx, append(data, '\n'))
+	reply.setUnsent(written == 0)
+	return err
 }
 
 // writeLine gives up when ctx ends, and leaves the stream to other calls if it can.
-func (p *pipes) writeLine(ctx context.Context, line []byte) error {
+func (p *pipes) writeLine(ctx context.Context, line []byte) (written int, err error) {
 	interrupted := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		_ = p.stdin.SetWriteDeadline(time.Now())
 		close(interrupted)
 	})
-	written, err := p.stdin.Write(line)
+	written, err = p.stdin.Write(line)
 	if !stop() {
 		<-interrupted
 		_ = p.stdin.SetWriteDeadline(time.Time{})
@@ -85,20 +94,48 @@ func (p *pipes) writeLine(ctx context.Context, line []byte) error {
 	if 0 < written && written < len(line) {
 		p.stdin.Close() // nothing can follow half a message
 	}
-	return err
+	return written, err
 }
 
 func (p *pipes) Read(context.Context) (jsonrpc.Message, error) {
 	for p.lines.Scan() {
-		if msg := p.decode(p.lines.Bytes()); msg != nil {
+		line := p.lines.Bytes()
+		if msg := p.decode(line); msg != nil {
 			return msg, nil
 		}
-		fmt.Fprintf(p.stray, "%s\n", p.lines.Bytes())
+		// A banner with no newline runs into the next answer. A request there is only a log's copy of ours.
+		stray, last := cutLastObject(line)
+		if response, ok := p.decode(last).(*jsonrpc.Response); ok {
+			fmt.Fprintf(p.stray, "%s\n", stray)
+			return response, nil
+		}
+		fmt.Fprintf(p.stray, "%s\n", line)
 	}
 	if errors.Is(p.lines.Err(), bufio.ErrTooLong) {
 		return nil, errTooLong
 	}
 	return nil, io.EOF
+}
+
+// cutLastObject splits a line before the JSON object that it seems to end with.
+func cutLastObject(line []byte) (before, object []byte) {
+	depth, quoted := 0, false
+	for i, c := range slices.Backward(line) {
+		switch {
+		case c == '"':
+			if backslashes := i - len(bytes.TrimRight(line[:i], `\`)); backslashes%2 == 0 {
+				quoted = !quoted
+			}
+		case quoted:
+		case c == '}':
+			depth++
+		case c == '{' && depth == 1:
+			return line[:i], line[i:]
+		case c == '{':
+			depth--
+		}
+	}
+	return line, nil
 }
 
 // decode returns nil for a line that is not a message.

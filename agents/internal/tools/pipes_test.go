@@ -25,10 +25,10 @@ func TestAWriteThatIsGivenUpEndsTheStreamOnlyIfHalfSent(t *testing.T) {
 					defer p.Close()
 					brief, cancel := context.WithTimeout(t.Context(), time.Second)
 					defer cancel()
-					if p.writeLine(brief, []byte("first\n")) == nil {
+					if _, err := p.writeLine(brief, []byte("first\n")); err == nil {
 						t.Error("a line that the child did not take counts as written")
 					}
-					_ = p.writeLine(t.Context(), []byte("second\n"))
+					_, _ = p.writeLine(t.Context(), []byte("second\n"))
 				}()
 				_, err := io.ReadFull(childs, make([]byte, test.taken))
 				check(t, err)

@@ -4,14 +4,11 @@ package tools
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
@@ -23,11 +20,13 @@ var errClosed = errors.New("assent is shutting down")
 
 // Options configure a Pool.
 type Options struct {
-	Dir  string        // the working folder of child processes
+	Dir  string        // the working folder of child processes that name no cwd
 	Idle time.Duration // how long an unused connection stays open; 5 minutes if zero
 	Log  *slog.Logger
-	// Live returns those of runs that have not ended. When in doubt it returns them all.
+	// Live returns those of runs that have not ended. When in doubt it returns them all. If nil, no run ends.
 	Live func(ctx context.Context, runs []string) []string
+	// Hidden returns the gate's own files and folders, which no sandbox may see. They need not exist.
+	Hidden func() []string
 }
 
 // Target is one agent's use of a server.
@@ -41,26 +40,32 @@ type Target struct {
 // Listing is what a server offers.
 type Listing struct {
 	Tools        []record.Tool
-	Instructions string // the server's own, for the model
+	TaskOnly     []string // the full names of tools that are left out because they only run as MCP tasks
+	Instructions string   // the server's own, for the model
 }
 
-// Pool holds one connection for each distinct server, whichever agents name it.
+// Pool holds one connection for each distinct server, whichever agents name it, and one for each
+// run of a stateful server.
 type Pool struct {
 	options Options
 	life    context.Context
 	end     context.CancelFunc
 	running sync.WaitGroup
 
-	mu    sync.Mutex // also guards what hosts and sessions mark as shared
-	hosts map[string]*host
+	mu       sync.Mutex // also guards what hosts and sessions mark as shared
+	hosts    map[hostKey]*host
+	sweeping bool
 }
 
 // NewPool returns a pool that starts each server when it is first needed.
 func NewPool(options Options) *Pool {
 	options.Idle = cmp.Or(options.Idle, defaultIdle)
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	if options.Live == nil {
+		options.Live = func(_ context.Context, runs []string) []string { return runs }
+	}
 	life, end := context.WithCancel(context.Background())
-	return &Pool{options: options, life: life, end: end, hosts: map[string]*host{}}
+	return &Pool{options: options, life: life, end: end, hosts: map[hostKey]*host{}}
 }
 
 // Close ends every connection and returns once every child is gone. Calls in flight end Unknown.
@@ -74,46 +79,57 @@ func (p *Pool) Close() {
 // List returns the tools of a server that its only key admits, named NAME.TOOL and sorted.
 // Their schemas and claims are shared and must not be changed.
 func (p *Pool) List(ctx context.Context, target Target) (Listing, error) {
-	name, server := target.Name, target.Server
-	h := p.host(server)
-	s, tools, err := h.use(ctx, name, (*session).tools)
+	h := p.holdToList(target)
+	defer h.release()
+	s, tools, err := h.use(ctx, target.Name, (*session).tools)
 	if err != nil {
-		return Listing{}, fmt.Errorf("listing the tools of server %q: %w", name, err)
+		return Listing{}, fmt.Errorf("listing the tools of server %q: %w", target.Name, err)
 	}
 	h.leave(s)
-	return Listing{Tools: tools.named(name, server.Only)}, nil
+	return tools.listing(target.Name, target.Server.Only), nil
 }
 
-// Acquire waits in turn for one of the server's slots, and returns a connection that is alive
-// as far as can be known. Nothing has been sent if it fails. The caller must call Release.
+// Acquire waits for one of the server's slots, for which agents take turns, and returns a connection
+// that is alive as far as can be known. Nothing has been sent if it fails. The caller must call Release.
 func (p *Pool) Acquire(ctx context.Context, target Target) (*Conn, error) {
-	name, server := target.Name, target.Server
-	h := p.host(server)
-	if err := h.takeSlot(ctx); err != nil {
-		return nil, fmt.Errorf("waiting for server %q: %w", name, err)
-	}
-	s, tools, err := h.use(ctx, name, (*session).verify)
+	h, err := p.holdToCall(target)
 	if err != nil {
-		h.slots.Release(1)
-		return nil, fmt.Errorf("connecting to server %q: %w", name, err)
+		return nil, fmt.Errorf("starting server %q: %w", target.Name, err)
 	}
-	return &Conn{host: h, session: s, tools: tools, name: name, only: server.Only}, nil
+	if err := h.takeSlot(ctx, target.Agent); err != nil {
+		h.release()
+		return nil, fmt.Errorf("waiting for server %q: %w", target.Name, err)
+	}
+	s, tools, err := h.use(ctx, target.Name, (*session).verify)
+	if err != nil {
+		h.slots.Release(target.Agent)
+		h.release()
+		return nil, fmt.Errorf("connecting to server %q: %w", target.Name, err)
+	}
+	return &Conn{host: h, session: s, tools: tools, target: target}, nil
 }
 
-func (p *Pool) host(server config.Server) *host {
-	// What differs only in how an agent uses a server does not need a second one.
-	server.Only, server.Timeout, server.TrustAnnotations = nil, 0, false
-	server.Concurrency = max(server.Concurrency, 1)
-	key, _ := json.Marshal(server) // strings and numbers always encode
-
+// TryAcquire is Acquire without any waiting or I/O. It returns nil unless a slot is free and the
+// session is open and needs no check, which an HTTP server's always does.
+func (p *Pool) TryAcquire(target Target) *Conn {
+	entry := entryOf(target)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	h := p.hosts[string(key)]
-	if h == nil {
-		h = &host{pool: p, server: server, slots: semaphore.NewWeighted(int64(server.Concurrency))}
-		p.hosts[string(key)] = h
+	h := p.find(target, entry)
+	if h == nil || h.current == nil || stateful(target.Server) && h.key.run == "" {
+		return nil
 	}
-	return h
+	s := h.current
+	if s.remote() || !isClosed(s.opened) || s.dead() {
+		return nil
+	}
+	tools := s.catalog.Load()
+	if !s.upToDate(tools) || !h.slots.TryAcquire(target.Agent) {
+		return nil
+	}
+	s.users++
+	h.hold(target.Run)
+	return &Conn{host: h, session: s, tools: tools, target: target}
 }
 
 // until returns a context that also ends when life does.

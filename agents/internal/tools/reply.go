@@ -31,6 +31,7 @@ type reply struct {
 	done <-chan struct{} // of the request's context
 
 	mu       sync.Mutex
+	unsent   bool     // no byte of the request has left
 	response *message // from a child
 	status   int      // from HTTP
 	body     []byte
@@ -49,33 +50,44 @@ func replyFor(ctx context.Context) *reply {
 }
 
 // refusedError is a server's own statement that it did not carry out a request.
-type refusedError struct{ error }
+type refusedError struct {
+	error
+	status int // from HTTP
+}
 
 func (e refusedError) Unwrap() error { return e.error }
 
+// unsentError means that the server cannot have received a request.
+type unsentError struct{ error }
+
+func (e unsentError) Unwrap() error { return e.error }
+
 // request makes one request through the SDK and returns its result as the server wrote it.
-// Any error but a refusedError leaves open whether the server acted.
+// Any error but a refusedError or an unsentError leaves open whether the server acted.
 func (s *session) request(ctx context.Context, limit time.Duration, send func(context.Context) error) (json.RawMessage, error) {
 	ctx, stop := until(ctx, s.life)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 
-	r := reply{done: ctx.Done()}
+	r := reply{done: ctx.Done(), unsent: !s.remote()} // pipes say when they write, and HTTP says when it could not
 	s.unanswered.Add(1)
 	err := send(context.WithValue(ctx, replyKey{}, &r))
 	response, status := r.read()
-	if response != nil {
+	unsent := err != nil && r.isUnsent()
+	if response != nil || unsent {
 		s.unanswered.Add(-1)
 	}
 	switch {
+	case unsent:
+		return nil, unsentError{err}
 	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout:
 		// A proxy says this too when it gave up on a server that is still working.
 		return nil, fmt.Errorf("HTTP %d %s", status, http.StatusText(status))
 	case response != nil && response.Error != nil:
-		return nil, refusedError{response.Error}
+		return nil, refusedError{response.Error, status}
 	case status >= http.StatusBadRequest:
-		return nil, refusedError{fmt.Errorf("HTTP %d %s", status, http.StatusText(status))}
+		return nil, refusedError{fmt.Errorf("HTTP %d %s", status, http.StatusText(status)), status}
 	case response != nil:
 		return response.Result, nil
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
@@ -97,6 +109,19 @@ func (r *reply) keep(part func()) {
 	if !isClosed(r.done) {
 		part()
 	}
+}
+
+// setUnsent is for the link to say whether it is certain that nothing of the request has left.
+func (r *reply) setUnsent(unsent bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unsent = unsent
+}
+
+func (r *reply) isUnsent() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.unsent
 }
 
 func (r *reply) setResponse(response *message) {

@@ -19,7 +19,8 @@ type Outcome string
 // The outcomes of a call.
 const (
 	Done    Outcome = "done"
-	Failed  Outcome = "failed"  // the server said so, or the call was never sent
+	Failed  Outcome = "failed"  // the server said so
+	Unsent  Outcome = "unsent"  // no byte of it left, so it can still be sent
 	Unknown Outcome = "unknown" // it may have run, and must not be sent again
 )
 

@@ -2,8 +2,10 @@ package tools
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +38,7 @@ type link interface {
 
 // session is one connection to a server.
 type session struct {
+	id     string // empty unless the server is stateful
 	server config.Server
 	life   context.Context
 	end    context.CancelFunc
@@ -54,16 +57,19 @@ type session struct {
 	listing *semaphore.Weighted
 
 	// Shared, under pool.mu.
-	users    int
-	lastUsed time.Time
+	users int
 }
 
 func newSession(ctx context.Context, server config.Server) *session {
 	life, end := context.WithCancel(ctx)
-	return &session{
+	s := &session{
 		server: server, life: life, end: end,
 		opened: make(chan struct{}), closed: make(chan struct{}), listing: semaphore.NewWeighted(1),
 	}
+	if stateful(server) {
+		s.id = rand.Text()
+	}
+	return s
 }
 
 func (s *session) remote() bool { return s.server.Command == "" }
@@ -72,16 +78,26 @@ func (s *session) dead() bool {
 	return isClosed(s.opened) && (s.life.Err() != nil || s.openErr != nil || s.link.died() != nil)
 }
 
-func (s *session) open(dir string) error {
+// worthKeeping reports whether a run's own session may have outlived a request that failed with err.
+func (s *session) worthKeeping(err error) bool {
+	if s.id == "" || s.dead() || errors.Is(err, mcp.ErrConnectionClosed) || errors.Is(err, errTooLong) {
+		return false
+	}
+	// The protocol has 404 for a session that the server has forgotten, and many servers say 400.
+	refusal, _ := errors.AsType[refusedError](err)
+	return refusal.status != http.StatusNotFound && refusal.status != http.StatusBadRequest
+}
+
+func (s *session) open(options Options) error {
 	limit := childStartLimit
 	if s.remote() {
 		limit = answerLimit
 	}
 	ctx, cancel := context.WithTimeout(s.life, limit)
 	defer cancel()
-	err := s.connect(ctx, dir, handshakeVersion)
+	err := s.connect(ctx, options, handshakeVersion)
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code != codeUndelivered {
-		err = s.connect(ctx, dir, "")
+		err = s.connect(ctx, options, "")
 	}
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fmt.Errorf("no answer within %s: %w", limit, err)
@@ -90,11 +106,11 @@ func (s *session) open(dir string) error {
 }
 
 // connect opens the link and reads the tools. An empty version means the newest that both sides know.
-func (s *session) connect(ctx context.Context, dir, version string) (err error) {
+func (s *session) connect(ctx context.Context, options Options, version string) (err error) {
 	if s.remote() {
 		s.link, err = newEndpoint(s.server)
 	} else {
-		s.link, err = startChild(s.server, dir)
+		s.link, err = startChild(s.server, options)
 	}
 	if err != nil {
 		return err
@@ -153,8 +169,13 @@ func (s *session) verify(ctx context.Context) (*catalog, error) {
 		return s.list(ctx)
 	}
 	_, err := s.request(ctx, answerLimit, func(ctx context.Context) error { return s.client.Ping(ctx, nil) })
-	if refusal, ok := errors.AsType[*jsonrpc.Error](err); err != nil && (!ok || refusal.Code != jsonrpc.CodeMethodNotFound) {
+	if err != nil && !isMethodNotFound(err) {
 		return nil, err
 	}
 	return s.tools(ctx)
+}
+
+func isMethodNotFound(err error) bool {
+	refusal, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && refusal.Code == jsonrpc.CodeMethodNotFound
 }
