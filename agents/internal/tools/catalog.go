@@ -3,8 +3,6 @@ package tools
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -13,7 +11,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/text"
 )
@@ -80,7 +77,7 @@ func (s *session) list(ctx context.Context) (*catalog, error) {
 			if tool.Execution.TaskSupport == "required" {
 				c.taskOnly = append(c.taskOnly, tool.Name)
 			} else {
-				c.tools = append(c.tools, tool.record(s.server))
+				c.tools = append(c.tools, tool.record(s.fingerprint))
 			}
 		}
 		if cursor = page.NextCursor; cursor == "" {
@@ -128,14 +125,14 @@ func withoutListCache(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-func (t listedTool) record(server config.Server) record.Tool {
+func (t listedTool) record(fingerprint fingerprinter) record.Tool {
 	var schema bytes.Buffer
 	if !bytes.HasPrefix(t.InputSchema, []byte("{")) || json.Compact(&schema, t.InputSchema) != nil {
 		schema.WriteString(`{"type":"object"}`)
 	}
 	return record.Tool{
 		Name: t.Name, Description: t.Description, Schema: schema.Bytes(),
-		Claims: claims(t.Annotations), Fingerprint: fingerprint(server, schema.Bytes()),
+		Claims: claims(t.Annotations), Fingerprint: fingerprint(schema.Bytes()),
 	}
 }
 
@@ -149,17 +146,6 @@ func claims(hints *mcp.ToolAnnotations) *record.Claims {
 		Destructive: !hints.ReadOnlyHint && (hints.DestructiveHint == nil || *hints.DestructiveHint),
 		OpenWorld:   hints.OpenWorldHint == nil || *hints.OpenWorldHint,
 	}
-}
-
-// fingerprint leaves out env and headers, so that a rotated token ends no grant.
-func fingerprint(server config.Server, schema json.RawMessage) string {
-	var tree any
-	decoder := json.NewDecoder(bytes.NewReader(schema))
-	decoder.UseNumber()
-	_ = decoder.Decode(&tree) // it has been parsed once already
-	canonical, _ := json.Marshal(tree)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %s", server.Command, server.Args, server.URL, canonical))
-	return hex.EncodeToString(sum[:16])
 }
 
 func (c *catalog) listing(server string, only []string) Listing {

@@ -80,12 +80,29 @@ func TestWhatChangesAFingerprint(t *testing.T) {
 		"one digit": {base, strings.Replace(schema, "993", "992", 1), false},
 		"command":   {config.Server{Command: "post", Args: base.Args}, schema, false},
 		"arguments": {config.Server{Command: "mail", Args: []string{"a b"}}, schema, false},
+		"stateful":  {config.Server{Command: "mail", Args: base.Args, Stateful: new(true)}, schema, true},
+		"cwd":       {config.Server{Command: "mail", Args: base.Args, Cwd: "/a/work"}, schema, false},
+		"sandbox":   {config.Server{Command: "mail", Args: base.Args, Sandbox: &config.Sandbox{}}, schema, false},
 		"url":       {config.Server{Command: "mail", Args: base.Args, URL: "http://127.0.0.1"}, schema, false},
 	} {
-		if same := fingerprint(test.server, []byte(test.schema)) == fingerprint(base, []byte(schema)); same != test.same {
+		if same := fingerprintIn("/a", test.server, test.schema) == fingerprintIn("/a", base, schema); same != test.same {
 			t.Errorf("%s: same is %v", name, same)
 		}
 	}
+	// Stored grants hold fingerprints, so an entry without the newer keys keeps the one that it had.
+	if got := fingerprintIn("/a", base, schema); got != "7bac0b44db3ed43c730c4f8dd1d4f3fc" {
+		t.Errorf("the fingerprint is now %s", got)
+	}
+	placed := func(dir string) string {
+		return fingerprintIn(dir, config.Server{Cwd: dir + "/work", Sandbox: &config.Sandbox{Write: []string{dir + "/inbox"}, Read: []string{"/opt"}}}, schema)
+	}
+	if placed("/a") != placed("/srv/b") {
+		t.Error("replicas with their settings in different folders disagree")
+	}
+}
+
+func fingerprintIn(dir string, server config.Server, schema string) string {
+	return fingerprinterOf(Target{Server: server}, dir)([]byte(schema))
 }
 
 func TestClaimsTakeTheProtocolsDefaults(t *testing.T) {

@@ -59,7 +59,7 @@ func (c *Conn) Call(ctx context.Context, fullName string, args json.RawMessage, 
 		return readResult(raw)
 	}
 	if _, refused := errors.AsType[refusedError](err); refused {
-		return problem(Failed, "server %q answered with an error: %v", c.target.Name, err)
+		return problem(Failed, "server %q answered with an error: %v", c.target.Name, advise(ctx, c.target.login, err))
 	}
 	if !c.session.worthKeeping(err) {
 		c.host.retire(c.session)

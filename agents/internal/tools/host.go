@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/fair"
 )
 
@@ -19,10 +18,9 @@ const (
 
 // host is one configured server through all its sessions.
 type host struct {
-	pool   *Pool
-	server config.Server
-	entry  string
-	slots  *fair.Slots
+	pool  *Pool
+	entry string
+	slots *fair.Slots
 
 	// Shared, under pool.mu.
 	key       hostKey
@@ -48,9 +46,9 @@ func (h *host) takeSlot(ctx context.Context, agent string) error {
 
 // use returns an open session and its tools; the caller must leave it. A session that was
 // already open must pass check, and is replaced if it does not, unless it may still hold a run's state.
-func (h *host) use(ctx context.Context, name string, check func(*session, context.Context) (*catalog, error)) (*session, *catalog, error) {
+func (h *host) use(ctx context.Context, target Target, check func(*session, context.Context) (*catalog, error)) (*session, *catalog, error) {
 	for replaced := false; ; replaced = true {
-		s, wasOpen, err := h.enter(ctx, name)
+		s, wasOpen, err := h.enter(ctx, target)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -74,11 +72,11 @@ func (h *host) use(ctx context.Context, name string, check func(*session, contex
 
 // enter joins the current session and waits for it to open. A start carries on if ctx ends,
 // since others may be waiting for it too.
-func (h *host) enter(ctx context.Context, name string) (s *session, wasOpen bool, err error) {
+func (h *host) enter(ctx context.Context, target Target) (s *session, wasOpen bool, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, false, err
 	}
-	if s, err = h.join(name); err != nil {
+	if s, err = h.join(target); err != nil {
 		return nil, false, err
 	}
 	wasOpen = isClosed(s.opened)
@@ -95,7 +93,7 @@ func (h *host) enter(ctx context.Context, name string) (s *session, wasOpen bool
 	return s, wasOpen, nil
 }
 
-func (h *host) join(name string) (*session, error) {
+func (h *host) join(target Target) (*session, error) {
 	h.pool.mu.Lock()
 	defer h.pool.mu.Unlock()
 	if h.pool.life.Err() != nil {
@@ -105,9 +103,10 @@ func (h *host) join(name string) (*session, error) {
 		if h.failures >= failuresBeforePause && time.Since(h.failedAt) < failurePause {
 			return nil, h.failure
 		}
-		s := newSession(h.pool.life, h.server)
+		s := newSession(h.pool.life, target.Server)
+		s.login, s.fingerprint = target.login, fingerprinterOf(target, h.pool.options.Dir)
 		h.current = s
-		h.pool.running.Go(func() { h.run(s, h.pool.options.Log.With("server", name)) })
+		h.pool.running.Go(func() { h.run(s, h.pool.options.Log.With("server", target.Name)) })
 	}
 	h.current.users++
 	return h.current, nil

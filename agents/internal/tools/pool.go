@@ -27,6 +27,7 @@ type Options struct {
 	Live func(ctx context.Context, runs []string) []string
 	// Hidden returns the gate's own files and folders, which no sandbox may see. They need not exist.
 	Hidden func() []string
+	Login  LoginFunc // nil if no server has a login
 }
 
 // Target is one agent's use of a server.
@@ -35,6 +36,8 @@ type Target struct {
 	Run    string // empty outside a run, as for doctor
 	Name   string // the server's, in the agent's file
 	Server config.Server
+
+	login Login // the pool looks it up
 }
 
 // Listing is what a server offers.
@@ -78,12 +81,15 @@ func (p *Pool) Close() {
 
 // List returns the tools of a server that its only key admits, named NAME.TOOL and sorted.
 // Their schemas and claims are shared and must not be changed.
-func (p *Pool) List(ctx context.Context, target Target) (Listing, error) {
+func (p *Pool) List(ctx context.Context, target Target) (_ Listing, err error) {
+	if target.login, err = p.options.Login.find(ctx, target); err != nil {
+		return Listing{}, fmt.Errorf("listing the tools of server %q: %w", target.Name, err)
+	}
 	h := p.holdToList(target)
 	defer h.release()
-	s, tools, err := h.use(ctx, target.Name, (*session).tools)
+	s, tools, err := h.use(ctx, target, (*session).tools)
 	if err != nil {
-		return Listing{}, fmt.Errorf("listing the tools of server %q: %w", target.Name, err)
+		return Listing{}, fmt.Errorf("listing the tools of server %q: %w", target.Name, advise(ctx, target.login, err))
 	}
 	h.leave(s)
 	return tools.listing(target.Name, target.Server.Only), nil
@@ -91,7 +97,10 @@ func (p *Pool) List(ctx context.Context, target Target) (Listing, error) {
 
 // Acquire waits for one of the server's slots, for which agents take turns, and returns a connection
 // that is alive as far as can be known. Nothing has been sent if it fails. The caller must call Release.
-func (p *Pool) Acquire(ctx context.Context, target Target) (*Conn, error) {
+func (p *Pool) Acquire(ctx context.Context, target Target) (_ *Conn, err error) {
+	if target.login, err = p.options.Login.find(ctx, target); err != nil {
+		return nil, fmt.Errorf("connecting to server %q: %w", target.Name, err)
+	}
 	h, err := p.holdToCall(target)
 	if err != nil {
 		return nil, fmt.Errorf("starting server %q: %w", target.Name, err)
@@ -100,11 +109,11 @@ func (p *Pool) Acquire(ctx context.Context, target Target) (*Conn, error) {
 		h.release()
 		return nil, fmt.Errorf("waiting for server %q: %w", target.Name, err)
 	}
-	s, tools, err := h.use(ctx, target.Name, (*session).verify)
+	s, tools, err := h.use(ctx, target, (*session).verify)
 	if err != nil {
 		h.slots.Release(target.Agent)
 		h.release()
-		return nil, fmt.Errorf("connecting to server %q: %w", target.Name, err)
+		return nil, fmt.Errorf("connecting to server %q: %w", target.Name, advise(ctx, target.login, err))
 	}
 	return &Conn{host: h, session: s, tools: tools, target: target}, nil
 }

@@ -38,12 +38,14 @@ type link interface {
 
 // session is one connection to a server.
 type session struct {
-	id     string // empty unless the server is stateful
-	server config.Server
-	life   context.Context
-	end    context.CancelFunc
-	lost   atomic.Bool // it ended without our asking
-	closed chan struct{}
+	id          string // empty unless the server is stateful
+	server      config.Server
+	login       Login
+	fingerprint fingerprinter
+	life        context.Context
+	end         context.CancelFunc
+	lost        atomic.Bool // it ended without our asking
+	closed      chan struct{}
 
 	opened  chan struct{} // the three below are set once it is closed
 	openErr error
@@ -108,7 +110,7 @@ func (s *session) open(options Options) error {
 // connect opens the link and reads the tools. An empty version means the newest that both sides know.
 func (s *session) connect(ctx context.Context, options Options, version string) (err error) {
 	if s.remote() {
-		s.link, err = newEndpoint(s.server)
+		s.link, err = newEndpointAs(s.server, s.login)
 	} else {
 		s.link, err = startChild(s.server, options)
 	}

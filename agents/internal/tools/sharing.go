@@ -35,7 +35,7 @@ func entryOf(target Target) string {
 	server.Only, server.Timeout, server.TrustAnnotations, server.Reach = nil, 0, false, ""
 	server.Concurrency, server.Stateful = max(server.Concurrency, 1), new(stateful(server))
 	entry, _ := json.Marshal(server) // strings and numbers always encode
-	return string(entry)
+	return string(entry) + loginID(target.login)
 }
 
 // find returns the run's own host, or else the shared one, or nil. The caller holds p.mu.
@@ -53,7 +53,7 @@ func (p *Pool) findOrAdd(target Target, entry string) *host {
 	}
 	slots := max(target.Server.Concurrency, 1)
 	h := &host{
-		pool: p, server: target.Server, entry: entry, slots: fair.New(slots, slots),
+		pool: p, entry: entry, slots: fair.New(slots, slots),
 		key: hostKey{entry: entry}, runs: map[string]bool{},
 	}
 	p.hosts[h.key] = h
