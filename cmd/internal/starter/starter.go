@@ -2,7 +2,6 @@
 package starter
 
 import (
-	"bytes"
 	"embed"
 	"errors"
 	"fmt"
@@ -10,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
-	"text/template"
 
 	"github.com/assent-bot/assent/config"
 )
@@ -46,6 +45,20 @@ func (c Choices) KeyVariable() string {
 	return keyVariables[provider]
 }
 
+// placeholders fills in the folder's files. text/template is not used, because it stops the linker from removing unused methods.
+func (c Choices) placeholders() *strings.Replacer {
+	channelLine := `# channel: "#approvals"   # without one, each owner gets a direct message`
+	if c.Channel != "" {
+		channelLine = "channel: " + strconv.Quote(c.Channel)
+	}
+	keyLines := ""
+	if key := c.KeyVariable(); key != "" {
+		keyLines = "\n" + key + "=\n"
+	}
+	return strings.NewReplacer(
+		"{{MODEL}}", strconv.Quote(c.Model), "{{OWNER}}", strconv.Quote(c.Owner), "{{CHANNEL_LINE}}", channelLine, "{{KEY_LINES}}", keyLines)
+}
+
 // File is one file of the folder.
 type File struct {
 	Path string // with slashes, within the folder
@@ -76,14 +89,15 @@ func render(path string, choices Choices) (File, error) {
 	if slices.Contains(dotted, file.Path) {
 		file.Path = "." + file.Path
 	}
-	var text bytes.Buffer
-	if err := template.Must(template.ParseFS(folder, path)).Execute(&text, choices); err != nil {
+	text, err := folder.ReadFile(path)
+	if err != nil {
 		return file, err
 	}
-	if file.Data = text.Bytes(); file.Path != AgentFile {
+	file.Data = []byte(choices.placeholders().Replace(string(text)))
+	if file.Path != AgentFile {
 		return file, nil
 	}
-	_, err := config.ParseAgent(file.Path, file.Data, config.DefaultSettings("."))
+	_, err = config.ParseAgent(file.Path, file.Data, config.DefaultSettings("."))
 	return file, err
 }
 
@@ -97,7 +111,8 @@ func Write(dir string, files []File) error {
 	}
 	for i, file := range files {
 		err := create(filepath.Join(dir, file.Path), file.Data)
-		if files[i].Kept = errors.Is(err, fs.ErrExist); err != nil && !files[i].Kept {
+		files[i].Kept = errors.Is(err, fs.ErrExist)
+		if err != nil && !files[i].Kept {
 			return fmt.Errorf("writing the starter folder: %w", err)
 		}
 	}

@@ -1,7 +1,7 @@
 # Assent's settings. Tokens and keys go in .env, beside this file.
 
 # Who may accept the rules that Assent proposes: Slack member ids, emails or user groups.
-admins: [{{printf "%q" .Owner}}]
+admins: [{{OWNER}}]
 
 # With no url, Assent runs a Redis of its own and keeps its data in .assent.
 # redis:

@@ -2,7 +2,7 @@
 #
 # A first agent, which can touch only the folder named sample. Changes to this file apply within seconds.
 
-model: {{printf "%q" .Model}}
+model: {{MODEL}}
 prompt: |
   Tidy the notes in your folder. Paths are relative to it; start by listing ".".
   Rename each note whose name does not say what is in it, and correct any spelling mistakes.
@@ -13,12 +13,8 @@ prompt: |
 # timezone: Europe/Madrid
 
 # Who answers its asks: Slack member ids, emails or user groups.
-owners: [{{printf "%q" .Owner}}]
-{{- if .Channel}}
-channel: {{printf "%q" .Channel}}
-{{- else}}
-# channel: "#approvals"   # without one, each owner gets a direct message
-{{- end}}
+owners: [{{OWNER}}]
+{{CHANNEL_LINE}}
 
 review: required   # every ask says what the model saw, rejected and did not check
 ask_budget: 5      # the most cards that one run may raise
