@@ -113,9 +113,23 @@ type Rule struct {
 	Words   string          `json:"words"`
 }
 
-// Learning holds an agent's accepted rules.
+// Learning holds an agent's accepted rules, and the marks of those that were revoked.
 type Learning struct {
-	Accepted []Learned `json:"accepted"`
+	Accepted []Learned    `json:"accepted"`
+	Revoked  []Revocation `json:"revoked,omitempty"`
+}
+
+// Revocation marks an accepted proposal's rules as revoked, so that a file which still has them permits nothing by them.
+// It is never deleted, because a replica that is down may come back with its own copy of the file at any time.
+type Revocation struct {
+	ID       string   `json:"id"` // the proposal's
+	RuleIDs  []string `json:"rule_ids"`
+	Writing  bool     `json:"writing,omitempty"`   // accepting may still add the lines to a file
+	HeldBy   []string `json:"held_by,omitempty"`   // the live replicas whose files have a line
+	LackedBy []string `json:"lacked_by,omitempty"` // the live replicas whose files have none
+	// Cleared names the copies of the file that were seen while no live replica had a line.
+	// A line that appears in one of these was put back afterwards, and counts.
+	Cleared []string `json:"cleared,omitempty"`
 }
 
 // Learned is an accepted proposal. Once InFile, it is only a receipt and lets nothing through.

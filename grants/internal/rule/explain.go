@@ -21,6 +21,10 @@ func (p *Policy) Explain(tool record.Tool, args Args) []Miss {
 	var misses []Miss
 	for i := range p.rules {
 		m := &p.rules[i]
+		if p.skipped[m.id] {
+			misses = append(misses, Miss{Line: m.rule.Line, Rule: m.rule.String(), Why: "it was revoked"})
+			continue
+		}
 		if m.matches(c) {
 			break
 		}
@@ -75,6 +79,9 @@ func (p *Policy) NearMiss(tool record.Tool, args Args) string {
 	best, bestDistance := "", 0
 	for i := range p.rules {
 		m := &p.rules[i]
+		if p.skipped[m.id] {
+			continue
+		}
 		if m.matches(c) {
 			break
 		}

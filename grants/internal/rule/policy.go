@@ -3,6 +3,8 @@ package rule
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,14 +14,16 @@ import (
 
 // Policy is one version of an agent's rules and facts. It is safe for concurrent use.
 type Policy struct {
-	agent *config.Agent
-	rules []matcher
-	facts []factsEntry // in the order in which they win
-	index map[string]int
+	agent   *config.Agent
+	rules   []matcher
+	facts   []factsEntry // in the order in which they win
+	index   map[string]int
+	skipped map[string]bool // by rule id
 }
 
 type factsEntry struct {
-	tool pattern
+	tool     pattern
+	failedIf *regexp.Regexp
 	*config.ToolFacts
 }
 
@@ -46,7 +50,11 @@ func Compile(agent *config.Agent) *Policy {
 	for _, exact := range []bool{true, false} {
 		for i := range agent.Tools {
 			if tool := toolPattern(agent.Tools[i].Tool); tool.literal() == exact {
-				p.facts = append(p.facts, factsEntry{tool, &agent.Tools[i]})
+				entry := factsEntry{tool: tool, ToolFacts: &agent.Tools[i]}
+				if entry.FailedIf != "" {
+					entry.failedIf, _ = regexp.Compile(entry.FailedIf) // the loader has checked it
+				}
+				p.facts = append(p.facts, entry)
 			}
 		}
 	}
@@ -59,8 +67,23 @@ func (p *Policy) Index(ruleID string) (int, bool) {
 	return i, ok
 }
 
+// Without returns a policy that passes over the rules with these ids. Index still finds them.
+func (p *Policy) Without(ruleIDs []string) *Policy {
+	if !slices.ContainsFunc(ruleIDs, func(id string) bool { _, has := p.index[id]; return has }) {
+		return p
+	}
+	rest := *p
+	rest.skipped = map[string]bool{}
+	maps.Copy(rest.skipped, p.skipped)
+	for _, id := range ruleIDs {
+		rest.skipped[id] = true
+	}
+	return &rest
+}
+
 // Facts merges what the file declares about a tool, key by key: an exact name beats a glob, and an
 // earlier glob a later one. Secrets alone add up, so that a closer entry never unmasks one.
+// The server's reach fills in next, and its annotations last.
 func (p *Policy) Facts(tool record.Tool) config.ToolFacts {
 	facts, name := config.ToolFacts{Tool: tool.Name}, toolName(tool.Name)
 	for i := range p.facts {
@@ -74,18 +97,32 @@ func (p *Policy) Facts(tool record.Tool) config.ToolFacts {
 		facts.Objects = cmp.Or(facts.Objects, entry.Objects)
 		facts.Preview = cmp.Or(facts.Preview, entry.Preview)
 		facts.Undo = cmp.Or(facts.Undo, entry.Undo)
+		facts.FailedIf = cmp.Or(facts.FailedIf, entry.FailedIf)
 		facts.Line = cmp.Or(facts.Line, entry.Line)
 		facts.Secret = append(facts.Secret, entry.Secret...)
 		if facts.MayVary == nil {
 			facts.MayVary = entry.MayVary
 		}
 	}
-	if tool.Claims != nil && p.server(tool.Name).TrustAnnotations {
+	server := p.server(tool.Name)
+	facts.Reach = cmp.Or(facts.Reach, server.Reach)
+	if tool.Claims != nil && server.TrustAnnotations {
 		reversibility, reach := claimed(*tool.Claims)
 		facts.Reversibility = cmp.Or(facts.Reversibility, reversibility)
 		facts.Reach = cmp.Or(facts.Reach, reach)
 	}
 	return facts
+}
+
+// Failed reports whether the tool's failed_if matches a result that its server gave as a success.
+func (p *Policy) Failed(tool, result string) bool {
+	name := toolName(tool)
+	for i := range p.facts {
+		if entry := &p.facts[i]; entry.failedIf != nil && entry.tool.matches(name) {
+			return entry.failedIf.MatchString(result)
+		}
+	}
+	return false
 }
 
 func (p *Policy) server(tool string) config.Server {
@@ -119,7 +156,7 @@ func (p *Policy) Judge(tool record.Tool, args Args) Verdict {
 		if !m.sameTool {
 			named = m.tool.matches(c.name)
 		}
-		if !named || !m.fits(c) {
+		if !named || !m.fits(c) || p.skipped[m.id] {
 			continue
 		}
 		verdict := Verdict{Action: p.action(m.rule, tool), Rule: m.rule, RuleID: m.id, Why: m.place() + " says " + string(m.rule.Action)}
@@ -183,7 +220,7 @@ func (p *Policy) outcomes(tool record.Tool) (some []*matcher, rest *matcher) {
 	name := toolName(tool.Name)
 	for i := range p.rules {
 		switch m := &p.rules[i]; {
-		case !m.tool.matches(name):
+		case !m.tool.matches(name), p.skipped[m.id]:
 		case m.unconditional():
 			return some, m
 		default:

@@ -116,6 +116,7 @@ func (s *schema) compile() *jsonschema.Resolved {
 	steps, sound := maxSchemaSteps, true
 	eachSubschema(root, func(n node) {
 		dropUncheckable(n)
+		admitNull(n)
 		sound = sound && ends(root, n, maxRefDepth, &steps)
 	})
 	source, err := json.Marshal(root)
@@ -172,6 +173,36 @@ func dropUncheckable(n node) {
 		if _, olderDraft := n[keyword].(bool); olderDraft {
 			delete(n, keyword)
 		}
+	}
+}
+
+// admitNull rewrites OpenAPI's "nullable: true", which JSON Schema lacks, so that null passes.
+func admitNull(n node) {
+	if n["nullable"] != true {
+		return
+	}
+	null := node{"type": "null"}
+	if only, ok := n["const"]; ok {
+		n["enum"] = []any{only}
+		delete(n, "const")
+	}
+	for keyword, extra := range (node{"type": "null", "enum": nil}) {
+		if listed := asList(n[keyword]); listed != nil && !slices.Contains(listed, extra) {
+			n[keyword] = append(listed, extra)
+		}
+	}
+	if branches := asList(n["anyOf"]); branches != nil {
+		n["anyOf"] = append(branches, null)
+	}
+	others := node{}
+	for _, keyword := range [...]string{"$ref", "allOf", "oneOf"} {
+		if sub, ok := n[keyword]; ok {
+			others[keyword] = sub
+			delete(n, keyword)
+		}
+	}
+	if len(others) > 0 {
+		n["allOf"] = []any{node{"anyOf": []any{others, null}}}
 	}
 }
 
