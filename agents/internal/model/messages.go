@@ -11,7 +11,7 @@ import (
 	"github.com/assent-bot/assent/internal/record"
 )
 
-const anthropicVersion = "2023-06-01"
+const anthropicVersion = "2026-10-21"
 
 // messages is Anthropic's Messages API. A turn's Raw is an assistant message.
 type messages struct{}

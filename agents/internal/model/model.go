@@ -121,11 +121,7 @@ func New(provider config.Provider) *Client {
 	default:
 		c.broken = fmt.Errorf("the provider's api is %q: use messages, responses or chat", provider.API)
 	}
-	switch {
-	case c.key == "":
-	case c.api == config.Messages:
-		c.header.Set("X-Api-Key", c.key)
-	default:
+	if c.key != "" {
 		c.header.Set("Authorization", "Bearer "+c.key)
 	}
 	return c

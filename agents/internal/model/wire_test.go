@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/openai/openai-go/v3"
 	openairesponses "github.com/openai/openai-go/v3/responses"
 	"github.com/tidwall/gjson"
@@ -252,4 +253,16 @@ func TestNothingOfTheEnvironmentIsSent(t *testing.T) {
 		}
 	})
 	equal(t, "requests elsewhere", len(elsewhere.requests()), 0)
+}
+
+func TestHeadersAreThoseOfAnthropicsSDK(t *testing.T) {
+	s := startStub(t, respond(http.StatusOK, finished[config.Messages]))
+	sdk := anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(s.URL), option.WithAPIKey(testKey))
+	_, err := sdk.Messages.New(t.Context(), anthropic.MessageNewParams{Model: "m", MaxTokens: 1})
+	equal(t, "the SDK's error", err, nil)
+	_, err = s.client(config.Messages).Step(t.Context(), opening())
+	equal(t, "our error", err, nil)
+	for _, name := range []string{"Authorization", "X-Api-Key", "Anthropic-Version", "Content-Type", "Accept"} {
+		equal(t, name, s.headers[1].Get(name), s.headers[0].Get(name))
+	}
 }
