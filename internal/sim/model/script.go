@@ -2,6 +2,8 @@ package modelsim
 
 import (
 	"encoding/json"
+	"slices"
+	"strings"
 
 	"github.com/assent-bot/assent/config"
 )
@@ -73,4 +75,13 @@ func Steps(steps ...[]Call) Script {
 		}
 		return Reply{Text: "Finished."}
 	}
+}
+
+// Told is everything that the model was told after its opening: the results, and then the user texts.
+func (c Conversation) Told() string {
+	var told []string
+	for _, result := range slices.Concat(c.Results...) {
+		told = append(told, result.Text)
+	}
+	return strings.Join(append(told, c.Notes...), "\n")
 }
