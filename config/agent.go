@@ -41,6 +41,9 @@ type Agent struct {
 	Digest   string         `json:"-"` // of the file's bytes
 	Location *time.Location `json:"-"`
 	Secrets  []string       `json:"-"` // values that must never be shown
+
+	warnings    Faults
+	serverLines map[string]int // of disabled servers too
 }
 
 // Review says whether a model must account for its asks.

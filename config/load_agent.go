@@ -57,11 +57,11 @@ func parseAgent(path string, data []byte, s *Settings) (*Agent, Faults) {
 	if !ok {
 		return nil, faultsIn(path, doc.Problems()...)
 	}
-	r := agentReader{Agent: agentDefaults, settings: s, vars: expander{getenv: s.Getenv}}
+	r := agentReader{Agent: agentDefaults, settings: s, vars: expander{settings: s}}
 	r.Path, r.Digest = path, digest(data)
 	r.read(root.Fields())
 	agent := r.Agent
-	agent.Secrets = r.vars.secrets()
+	agent.Secrets, agent.warnings = r.vars.secrets(), faultsIn(path, doc.Warnings()...)
 	return &agent, faultsIn(path, doc.Problems()...)
 }
 
@@ -87,16 +87,14 @@ func (r *agentReader) read(f *strict.Fields) {
 	r.Prompt = filled(f.Need("prompt", "Sort my inbox."))
 	r.readOwners(f.Need("owners", "[you@example.com]"))
 	r.readChannel(f.Get("channel"))
-	r.readTimezone(f.Get("timezone"))
-	r.readSchedule(f.Get("schedule"))
-	r.readOwnerHours(f.Get("owner_hours"))
+	r.readTimes(f)
 	r.readLimits(f)
 	r.Review = strict.OneOf(f.Get("review"), reviews, r.Review)
 	r.Report = strict.OneOf(f.Get("report"), reports, r.Report)
 	r.Token = r.vars.value(f.Get("token"))
 	r.vars.note(r.Token)
 	r.ModelOptions = modelOptions(f.Get("model_options"))
-	r.readServers(f.Get("servers"))
+	r.readServers(spelled(f, "servers"))
 	for _, entry := range f.Get("tools").Entries() {
 		r.Tools = append(r.Tools, r.toolFacts(entry))
 	}
@@ -158,6 +156,21 @@ func (r *agentReader) readChannel(v strict.Value) {
 	r.Channel = v.Text("")
 	if r.Channel != "" && !channelID.MatchString(r.Channel) && !channelName.MatchString(r.Channel) {
 		v.Fault(`%.80q is not a channel; write its id (C012AB3CD) or its name in quotes ("#approvals")`, r.Channel)
+	}
+}
+
+func (r *agentReader) readTimes(f *strict.Fields) {
+	zone, schedule, hours := f.Get("timezone"), f.Get("schedule"), f.Get("owner_hours")
+	r.readTimezone(zone)
+	r.readSchedule(schedule)
+	r.readOwnerHours(hours)
+	const inUTC = "these times are in UTC, whatever this machine's zone is; add timezone: UTC to keep that, or name your zone, such as Europe/Madrid"
+	switch {
+	case zone.Given():
+	case slices.ContainsFunc(r.Schedule, func(line string) bool { return !strings.HasPrefix(line, "@every") }):
+		schedule.Warn(inUTC)
+	case r.OwnerHours != "":
+		hours.Warn(inUTC)
 	}
 }
 

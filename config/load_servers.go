@@ -1,39 +1,43 @@
 package config
 
 import (
+	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/assent-bot/assent/config/internal/strict"
+	"github.com/assent-bot/assent/internal/calendar"
 )
 
-var (
-	transports     = []string{"stdio", "http"}
-	serverDefaults = Server{Timeout: 2 * time.Minute, Concurrency: 1}
-)
+var serverDefaults = Server{Timeout: 2 * time.Minute, Concurrency: 1}
 
 func (r *agentReader) readServers(v strict.Value) {
-	r.Servers = map[string]Server{}
+	r.Servers, r.serverLines = map[string]Server{}, map[string]int{}
 	for _, entry := range v.Entries() {
 		if err := checkName(entry.Key); err != nil {
 			entry.Fault("%v", err)
 		}
-		r.Servers[entry.Key] = r.server(entry)
+		r.serverLines[entry.Key] = entry.Line
+		// The rest of a disabled entry is not read, so that its variables need not be set.
+		if f := entry.Fields(); !f.Get("disabled").Bool() {
+			r.Servers[entry.Key] = r.server(entry, f)
+		}
 	}
 }
 
-func (r *agentReader) server(v strict.Value) Server {
-	f := v.Fields()
-	command, args, env := f.Get("command"), f.Get("args"), f.Get("env")
-	address, headers := f.Get("url"), f.Get("headers")
-	cwd, sandbox, oauth := f.Get("cwd"), f.Get("sandbox"), f.Get("oauth")
-	transport := f.Get("type")
+func (r *agentReader) server(v strict.Value, f *strict.Fields) Server {
+	command, args, env, cwd, sandbox := f.Get("command"), f.Get("args"), f.Get("env"), f.Get("cwd"), f.Get("sandbox")
+	address, headers, oauth := spelled(f, "url"), f.Get("headers"), spelled(f, "oauth")
+	transport := spelled(f, "type")
 	s := Server{
-		Command:          r.vars.value(command),
-		Env:              r.vars.namedValues(env),
+		Command:          expandHome(command, r.vars.value(command)),
+		Env:              r.environment(env),
 		URL:              r.vars.value(address),
 		Headers:          r.vars.headers(headers),
-		Only:             checkedTexts(notEmpty(f.Get("only")).Items(), nil),
-		Timeout:          duration(f.Get("timeout"), serverDefaults.Timeout),
+		Only:             checkedTexts(notEmpty(spelled(f, "only")).Items(), nil),
+		Except:           checkedTexts(spelled(f, "except").Items(), checkGlob),
+		Timeout:          timeout(f.Get("timeout")),
 		Concurrency:      f.Get("concurrency").Int(1, serverDefaults.Concurrency),
 		TrustAnnotations: f.Get("trust_annotations").Bool(),
 		Cwd:              r.folder(cwd),
@@ -41,12 +45,11 @@ func (r *agentReader) server(v strict.Value) Server {
 		Sandbox:          r.sandbox(sandbox),
 		OAuth:            r.oauth(oauth),
 	}
+	s.Args = r.arguments(args, s)
 	if stateful := f.Get("stateful"); stateful.Given() {
 		s.Stateful = new(stateful.Bool())
 	}
-	for _, arg := range args.Items() {
-		s.Args = append(s.Args, r.vars.value(arg))
-	}
+	readForeignKeys(f, v.Key, s)
 	keysKnown := f.Done()
 	switch {
 	case command.Given() && address.Given():
@@ -62,6 +65,9 @@ func (r *agentReader) server(v strict.Value) Server {
 		if sandbox.IsMap() {
 			sandbox.Fault("only a command can be put in a sandbox, and this server has a url; remove the key")
 		}
+		if s.OAuth != nil && s.hasOwnCredentials() {
+			oauth.Fault("the server also has an Authorization header or a user in its url; keep one way to log in")
+		}
 	case keysKnown:
 		v.Fault("the server has neither command nor url; add one")
 	}
@@ -70,7 +76,13 @@ func (r *agentReader) server(v strict.Value) Server {
 
 // checkTransport notes a type that contradicts the key that was given, and keys of the other transport.
 func checkTransport(transport strict.Value, want, key string, foreign ...strict.Value) {
-	if strict.OneOf(transport, transports, want) != want {
+	written := transport.Text(want)
+	switch meant, known := transportSpellings[written]; {
+	case written == "sse":
+		transport.Fault("Assent does not speak the older SSE transport; write type: http with the server's streamable HTTP address, which often ends in /mcp")
+	case !known:
+		transport.Fault("unknown value %.80q; %s", written, strict.Suggest(written, []string{"stdio", "http"}))
+	case meant != want:
 		transport.Fault("a server with a %s has type %s; write that, or remove the key", key, want)
 	}
 	for _, v := range foreign {
@@ -78,6 +90,47 @@ func checkTransport(transport strict.Value, want, key string, foreign ...strict.
 			v.Fault("a server with a %s does not use this key; remove it", key)
 		}
 	}
+}
+
+// timeout refuses a bare number, which is milliseconds in some clients and seconds in others.
+func timeout(v strict.Value) time.Duration {
+	if n, err := strconv.ParseUint(v.Text(""), 10, 32); err == nil && n >= 1000 {
+		v.Fault(`"%d" has no unit; write %s if it is in milliseconds, or %[1]ds if it is in seconds`, n, calendar.FormatDuration(time.Duration(n)*time.Millisecond))
+	}
+	return duration(v, serverDefaults.Timeout)
+}
+
+func (r *agentReader) environment(v strict.Value) map[string]string {
+	env := r.vars.namedValues(v)
+	for name, value := range env {
+		env[name] = expandHome(v, value)
+	}
+	return env
+}
+
+func (r *agentReader) arguments(v strict.Value, s Server) (args []string) {
+	r.vars.serverEnv = s.Env
+	defer func() { r.vars.serverEnv = nil }()
+	for _, item := range v.Items() {
+		arg := r.vars.value(item)
+		if filepath.Base(s.Command) != "ssh" { // there, ~ is a home on another machine
+			arg = expandHome(item, arg)
+		}
+		args = append(args, arg)
+	}
+	return args
+}
+
+// expandHome does for text that starts with ~/ what a shell would, since none starts the server.
+func expandHome(v strict.Value, text string) string {
+	if !strings.HasPrefix(text, "~/") {
+		return text
+	}
+	path, err := fromHome(text)
+	if err != nil {
+		v.Fault("%v", err)
+	}
+	return path
 }
 
 // folder returns the absolute path that v names, or "" if it is absent.

@@ -39,6 +39,7 @@ func DefaultSettings(dir string) *Settings {
 
 // LoadSettings reads the settings file at path, the .env beside it and the environment.
 // An empty path means assent.yaml in the working folder, which may be absent. Its error is a Faults.
+// The proxy variables of .env are copied to the environment, where HTTP clients and tool servers look for them.
 func LoadSettings(path string) (*Settings, error) {
 	optional := path == ""
 	path = cmp.Or(path, settingsFile)
@@ -54,15 +55,23 @@ func LoadSettings(path string) (*Settings, error) {
 		s.file = filepath.Base(path)
 	}
 	dotenvPath := filepath.Join(filepath.Dir(path), dotenvFile)
-	dotenvLines, faults := s.readDotenv(dotenvPath)
+	faults := s.readDotenv(dotenvPath)
 	src := newSources(s)
+	var proxies map[string]string
 	if src.readFile(path, data) {
-		src.readEnvironment(s, dotenvPath, dotenvLines)
+		src.readEnvironment(s)
+		proxies = src.proxies(s)
 		s.fill(src)
 	}
 	if faults = append(faults, src.faults...); len(faults) > 0 {
 		slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 		return nil, faults
+	}
+	s.warnings = append(s.warnings, src.warnings...)
+	for name, value := range proxies {
+		if err := os.Setenv(name, value); err != nil {
+			return nil, Faults{{dotenvPath, s.dotenv.lines[name], name + ": " + err.Error()}}
+		}
 	}
 	return s, nil
 }

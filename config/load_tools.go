@@ -124,10 +124,10 @@ func (r *agentReader) checkToolPattern(pattern string) error {
 	if !isGlob && tool == "" || strings.TrimSpace(pattern) != pattern {
 		return fmt.Errorf("%.80q is not SERVER.TOOL; write it like mail.send, or mail.* for all of a server's tools", pattern)
 	}
-	if _, declared := r.Servers[server]; declared || literal == "" {
+	if _, declared := r.serverLines[server]; declared || literal == "" {
 		return nil
 	}
-	servers := slices.Sorted(maps.Keys(r.Servers))
+	servers := slices.Sorted(maps.Keys(r.serverLines))
 	if !dotted && slices.ContainsFunc(servers, func(name string) bool { return strings.HasPrefix(name, server) }) {
 		return nil
 	}

@@ -146,6 +146,7 @@ func loadsAs(data []byte, s *Settings, old *Agent, rules []string) bool {
 func apartFromRules(a *Agent) Agent {
 	rest := *a
 	rest.Rules, rest.Digest, rest.Location = nil, "", nil
+	rest.warnings, rest.serverLines = nil, nil
 	rest.Tools = slices.Clone(a.Tools)
 	for i := range rest.Tools {
 		rest.Tools[i].Line = 0

@@ -3,8 +3,10 @@ package config
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,6 +83,7 @@ func describeAgent(agent *schema) {
 	describeTools(p["tools"])
 	describeRule(p["rules"].Items)
 	orBlank(p["schedule"], p["servers"], p["tools"], p["rules"])
+	acceptForeign(agent)
 }
 
 func describeModelOptions(options *schema) {
@@ -95,10 +98,13 @@ func describeModelOptions(options *schema) {
 func describeServer(server *schema) {
 	setDefaults(server, serverDefaults)
 	p := server.Properties
-	p["type"] = enum(transports)
+	p["disabled"] = &schema{Type: "boolean", Description: "Leave the server out, as if it had no tools."}
+	p["type"] = enum(slices.Sorted(maps.Keys(transportSpellings)))
 	p["type"].Description = "Accepted from a pasted mcpServers entry; command or url already decides it."
-	server.PropertyOrder = append(server.PropertyOrder, "type")
-	server.OneOf = []*schema{{Required: []string{"command"}}, {Required: []string{"url"}}}
+	server.PropertyOrder = append(server.PropertyOrder, "disabled", "type")
+	for _, key := range append([]string{"command", "url"}, otherSpellings["url"]...) {
+		server.OneOf = append(server.OneOf, &schema{Required: []string{key}})
+	}
 	p["only"].MinItems = new(1)
 	for _, text := range []*schema{p["args"].Items, p["env"].AdditionalProperties, p["headers"].AdditionalProperties, p["oauth"].Properties["params"].AdditionalProperties} {
 		text.Type, text.Types = "", []string{"string", "number", "boolean"}
@@ -109,6 +115,17 @@ func describeServer(server *schema) {
 	orOne(sandbox["read"])
 	orOne(sandbox["write"])
 	orBlank(p["args"], p["env"], p["headers"], p["oauth"])
+	acceptForeign(p["oauth"], "callbackPort", "enabled")
+	acceptForeign(server, slices.Concat(approvalKeys, displayKeys, []string{"authProviderType", "sandboxEnabled"})...)
+}
+
+// acceptForeign lets other clients' keys and spellings pass. As a pattern, they stay out of an editor's completions.
+func acceptForeign(s *schema, keys ...string) {
+	for key := range s.Properties {
+		keys = append(keys, otherSpellings[key]...)
+	}
+	slices.Sort(keys)
+	s.PatternProperties = map[string]*schema{"^(" + strings.Join(keys, "|") + ")$": {Description: "Accepted from another MCP client's settings."}}
 }
 
 // describeTools turns Go's ordered list back into the mapping that the file has.

@@ -22,19 +22,24 @@ func TestPublishedSchemaIsCurrent(t *testing.T) {
 	}
 }
 
-func TestSchemaAgreesWithTheLoader(t *testing.T) {
-	t.Setenv("BEA_TOKEN", "bea-0123456789")
+// schemaCheck returns a function that holds a file against the schema.
+func schemaCheck(t *testing.T) func(text string) error {
 	generated, err := AgentSchema()
 	must(t, err)
 	var s schema
 	must(t, json.Unmarshal(generated, &s))
 	resolved, err := s.Resolve(nil)
 	must(t, err)
-	validate := func(text string) error {
+	return func(text string) error {
 		var file any
 		must(t, yaml.Unmarshal([]byte(text), &file))
 		return resolved.Validate(file)
 	}
+}
+
+func TestSchemaAgreesWithTheLoader(t *testing.T) {
+	t.Setenv("BEA_TOKEN", "bea-0123456789")
+	validate := schemaCheck(t)
 	for _, text := range []string{
 		read(t, "testdata/bea.yaml"), head + "rules:\ntools:\n", "model: ollama/x\nprompt: Work.\nowners: U1\nschedule: ['@daily']",
 		ruleWhen("[a, 1]"), ruleWhen("{eq: null}"), ruleWhen("{glob: '*.pdf'}"), head + "tools: {'*': {undo: {tool: mail.a, args: '{args}'}}}",

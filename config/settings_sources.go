@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -65,6 +66,7 @@ type sources struct {
 	headers   map[string]map[string]string // by provider; only the file gives them
 	vars      expander
 	faults    Faults
+	warnings  Faults
 	blamed    map[string]bool
 }
 
@@ -76,7 +78,7 @@ type origin struct {
 }
 
 func newSources(s *Settings) *sources {
-	src := &sources{values: viper.New(), origins: map[string]origin{}, blamed: map[string]bool{}, vars: expander{getenv: s.Getenv}}
+	src := &sources{values: viper.New(), origins: map[string]origin{}, blamed: map[string]bool{}, vars: expander{settings: s}}
 	for key, value := range settingDefaults {
 		src.values.SetDefault(key, value)
 	}
@@ -116,6 +118,7 @@ func (src *sources) readFile(path string, data []byte) (readable bool) {
 		src.readSection(path, "", f)
 	}
 	src.faults = append(src.faults, faultsIn(path, doc.Problems()...)...)
+	src.warnings = faultsIn(path, doc.Warnings()...)
 	return ok
 }
 
@@ -144,6 +147,7 @@ func (src *sources) readSection(path, prefix string, f *strict.Fields) {
 			src.values.Set(key, checkedTexts(v.OneOrMore(), nil))
 		case v.Text("") != "":
 			src.values.Set(key, v.Text(""))
+			src.vars.warnOfBareVariable(v)
 		default:
 			src.blamed[key] = v.Faulted()
 			continue
@@ -171,26 +175,26 @@ func takesList(key string) bool {
 }
 
 // readEnvironment lays the environment and .env over the file.
-func (src *sources) readEnvironment(s *Settings, dotenvPath string, dotenvLines map[string]int) {
+func (src *sources) readEnvironment(s *Settings) {
 	originOf := func(variable string) origin {
 		if os.Getenv(variable) != "" {
 			return origin{file: "environment", name: variable}
 		}
-		return origin{file: dotenvPath, name: variable, line: dotenvLines[variable]}
+		return origin{file: s.dotenv.path, name: variable, line: s.dotenv.lines[variable]}
 	}
-	for _, entry := range slices.Concat(os.Environ(), slices.Sorted(maps.Keys(dotenvLines))) {
+	for _, entry := range slices.Concat(os.Environ(), slices.Sorted(maps.Keys(s.dotenv.lines))) {
 		variable, _, _ := strings.Cut(entry, "=")
 		_, isSet := s.Getenv(variable)
-		if match := providerVariable.FindStringSubmatch(variable); match != nil && isSet {
+		if match := providerVariable.FindStringSubmatch(variable); match != nil && (isSet || s.dotenv.broken[variable] != Fault{}) {
 			src.addProvider(src.providerFor(match[1]), originOf(variable))
 		}
 	}
 	for _, key := range src.values.AllKeys() {
 		variable := "ASSENT_" + strings.ToUpper(keyToVariable.Replace(key))
-		value, isSet := s.Getenv(variable)
+		value, isSet := src.variable(s, variable)
 		if customary := customaryVariables[key]; !isSet && customary != "" && src.values.GetString(key) == "" {
 			variable = customary
-			value, isSet = s.Getenv(variable)
+			value, isSet = src.variable(s, variable)
 		}
 		if !isSet {
 			continue
@@ -201,6 +205,35 @@ func (src *sources) readEnvironment(s *Settings, dotenvPath string, dotenvLines 
 		src.values.Set(key, value)
 		src.origins[key] = originOf(variable)
 	}
+}
+
+// variable reads a variable that the settings use, so a broken line of .env that would set it is a fault.
+func (src *sources) variable(s *Settings, name string) (string, bool) {
+	value, isSet := s.Getenv(name)
+	if fault, broken := s.dotenv.broken[name]; broken && !isSet {
+		fault.Message = name + ": " + fault.Message
+		src.faults = append(src.faults, fault)
+	}
+	return value, isSet
+}
+
+// proxies returns the proxy variables that .env sets, and the environment does not in either case.
+func (src *sources) proxies(s *Settings) map[string]string {
+	proxies := map[string]string{}
+	for _, upper := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"} {
+		lower := strings.ToLower(upper)
+		inEnvironment := os.Getenv(upper)+os.Getenv(lower) != ""
+		for _, name := range []string{upper, lower} {
+			src.vars.noteURLs(cmp.Or(os.Getenv(name), s.dotenv.values[name]))
+			if inEnvironment {
+				continue
+			}
+			if value, isSet := src.variable(s, name); isSet {
+				proxies[name] = value
+			}
+		}
+	}
+	return proxies
 }
 
 // providerFor returns the provider that a variable's name spells, in which _ may stand for -.

@@ -21,6 +21,10 @@ func inFolder(t *testing.T, settings, dotenv string) string {
 	for _, name := range customaryVariables {
 		t.Setenv(name, "")
 	}
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"} {
+		t.Setenv(name, "")
+		t.Setenv(strings.ToLower(name), "")
+	}
 	dir := t.TempDir()
 	t.Chdir(dir)
 	for name, text := range map[string]string{settingsFile: settings, ".env": dotenv} {
@@ -113,8 +117,10 @@ func TestSettingsFaults(t *testing.T) {
 		{"", "SLACK_BOT_TOKEN=xapp-hidden\nSLACK_APP_TOKEN=xoxb-hidden\n", []string{".env:1: SLACK_BOT_TOKEN: the two Slack tokens are swapped"}},
 		{"", "\nSLACK_BOT_TOKEN=xoxb-hidden\n", []string{".env:2: SLACK_BOT_TOKEN: no tap could reach"}},
 		{"", "SLACK_APP_TOKEN=xapp-hidden\n", []string{".env:1: SLACK_APP_TOKEN: no card could be posted"}},
-		{"", "A=“hidden”\nB hidden\nC=hidden\u00a0\nD=\"hidden\n", []string{
-			".env:1: curly quotes", ".env:2: this is not an assignment", ".env:3: there is a non-breaking", ".env:4: the quotes do not enclose"}},
+		{"", "OPENAI_API_KEY=“hidden”\nASSENT_REDIS_URL hidden\nASSENT_PROVIDERS_OLLAMA_API_KEY=hidden\u00a0\nhttps_proxy=\"hidden\n", []string{
+			".env:1: OPENAI_API_KEY: curly quotes", ".env:2: ASSENT_REDIS_URL: this is not an assignment",
+			".env:3: ASSENT_PROVIDERS_OLLAMA_API_KEY: there is a non-breaking", ".env:4: https_proxy: the quotes do not enclose"}},
+		{"redis: {url: '${T_A:-redis://other}'}", "T_A=redis://old\nT_A='hidden\n", []string{"assent.yaml:1: redis.url: ${T_A} needs line 2 of .env, where the quotes"}},
 	} {
 		t.Run(c.want[0], func(t *testing.T) {
 			inFolder(t, c.settings, c.dotenv)
@@ -166,4 +172,27 @@ func TestOwnPathsNameTheSettingsFileThatWasRead(t *testing.T) {
 	s, err := LoadSettings(write(t, "staging.yaml", "data_dir: /var/assent\n"))
 	must(t, err)
 	same(t, s.OwnPaths(), []string{dir + "/staging.yaml", dir + "/.env", dir + "/agents", "/var/assent"})
+}
+
+func TestADotenvLineThatNothingUsesOnlyWarns(t *testing.T) {
+	inFolder(t, "providers: {openai: {api_key: $T_KEY}}\n", "T_HOST=\nT_WEB=\"${T_HOST}\"\nsource other.env\nT_OPEN=\"unclosed\nT_KEY=\"key\"\nT_COPY=$T_KEY\n")
+	s, err := LoadSettings("")
+	must(t, err)
+	key, _ := s.Getenv("T_KEY")
+	same(t, key, "key")
+	same(t, s.Providers["openai"].APIKey, "$T_KEY")
+	same(t, len(s.Warnings()), 5)
+	mentions(t, s.Warnings(), ".env:2: this line is skipped: ${T_HOST} is not set", ".env:3: this line", ".env:4: this line", ".env:6: $T_KEY is kept", "assent.yaml:1: api_key: $T_KEY")
+
+	_, err = ParseAgent("bea.yaml", []byte(head+"token: ${T_WEB}"), s)
+	mentions(t, err, "bea.yaml:5: token: ${T_WEB} needs line 2 of .env")
+}
+
+func TestDotenvProxiesReachTheEnvironmentButDoNotReplaceIt(t *testing.T) {
+	inFolder(t, "", "https_proxy=http://bea:proxy-pass@127.0.0.1:3128\nHTTP_PROXY=http://127.0.0.1:1\nNO_PROXY=a.example\n")
+	t.Setenv("http_proxy", "http://127.0.0.1:2")
+	s, err := LoadSettings("")
+	must(t, err)
+	same(t, []string{os.Getenv("https_proxy"), os.Getenv("HTTP_PROXY"), os.Getenv("NO_PROXY")}, []string{"http://bea:proxy-pass@127.0.0.1:3128", "", "a.example"})
+	same(t, s.Secrets, []string{"proxy-pass"})
 }

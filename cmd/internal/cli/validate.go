@@ -55,7 +55,7 @@ func validateCommand(sh *shell) *cobra.Command {
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 		Short:             "Check the settings and every agent file, offline",
 		Long: "Check the settings and every agent file, or only the agent files that you name. Nothing is started.\n" +
-			"Errors exit 1. Warnings, about rules that are legal but probably not meant, do not.",
+			"Errors exit 1. Warnings, about what is legal but probably not meant, do not.",
 		Example: "  assent validate\n  assent validate agents/bea.yaml",
 		RunE: func(_ *cobra.Command, files []string) error {
 			found := sh.validate(files)
@@ -76,6 +76,7 @@ func (sh *shell) validate(files []string) validation {
 		found.Errors = findings(err)
 		return found
 	}
+	found.Warnings = append(found.Warnings, findings(settings.Warnings())...)
 	catalog := config.OpenCatalog(settings)
 	agents, broken := catalog.Agents(), catalog.Broken()
 	if len(files) > 0 {
@@ -94,7 +95,7 @@ func (sh *shell) validate(files []string) validation {
 	gate := grants.New(nil, settings, catalog)
 	for _, agent := range agents {
 		found.Agents = append(found.Agents, agent.Name)
-		found.Warnings = append(found.Warnings, findings(gate.Warnings(agent, nil))...)
+		found.Warnings = append(found.Warnings, findings(append(catalog.Warnings(agent), gate.Warnings(agent, nil)...))...)
 	}
 	if len(files) == 0 {
 		found.Warnings = append(found.Warnings, savedAsText(settings.AgentsDir)...)

@@ -63,6 +63,7 @@ type Fields struct {
 	owner    Value
 	entries  []Value
 	known    []string
+	accepted []string    // known too, but never suggested
 	required [][2]string // key and example
 }
 
@@ -71,9 +72,29 @@ func (v Value) Fields() *Fields {
 	return &Fields{owner: v, entries: v.Entries()}
 }
 
-// Get returns the value of an optional key.
-func (f *Fields) Get(key string) Value {
+// Get returns the value of an optional key, which may be written as one of its aliases instead.
+func (f *Fields) Get(key string, aliases ...string) Value {
 	f.known = append(f.known, key)
+	v := f.find(key)
+	for _, alias := range aliases {
+		switch other := f.Accept(alias); {
+		case !other.Given():
+		case v.Given():
+			other.Fault("this means the same as %s on line %d; keep one of them", v.Key, v.Line)
+		default:
+			v = other
+		}
+	}
+	return v
+}
+
+// Accept is Get for a key that is never suggested in place of a misspelled one.
+func (f *Fields) Accept(key string) Value {
+	f.accepted = append(f.accepted, key)
+	return f.find(key)
+}
+
+func (f *Fields) find(key string) Value {
 	for _, entry := range f.entries {
 		if entry.Key == key {
 			return entry
@@ -100,12 +121,14 @@ func (f *Fields) Done() bool {
 	doc := f.owner.doc
 	var meant []string
 	for _, entry := range f.entries {
-		if slices.Contains(f.known, entry.Key) {
+		if slices.Contains(f.known, entry.Key) || slices.Contains(f.accepted, entry.Key) {
 			continue
 		}
 		fix := Suggest(entry.Key, f.known)
 		if at := strings.IndexFunc(entry.Key, isInvisible); at >= 0 {
 			fix = invisibleMessage([]rune(entry.Key[at:])[0])
+		} else if strings.HasPrefix(entry.Key, "//") {
+			fix = slashComment
 		} else if strings.Contains(entry.Key, ":") {
 			fix = "put a space after the colon"
 		}

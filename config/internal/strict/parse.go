@@ -18,6 +18,8 @@ const (
 	// maxWeight bounds a document with its aliases expanded. No file without aliases reaches it.
 	maxWeight  = 8 * MaxSize
 	nodeWeight = 4
+
+	slashComment = "a comment starts with #, not //"
 )
 
 // Problem is one thing wrong with a file. Its message includes the fix.
@@ -29,6 +31,7 @@ type Problem struct {
 // Doc collects the problems found while its values are read.
 type Doc struct {
 	problems []Problem
+	warnings []Problem
 	blamed   map[*yaml.Node]bool
 	sizes    map[*yaml.Node]size
 }
@@ -63,10 +66,18 @@ func (d *Doc) Problems() []Problem {
 	return d.problems
 }
 
+// Warnings returns what Value.Warn has noted.
+func (d *Doc) Warnings() []Problem { return d.warnings }
+
 func (d *Doc) add(line int, message string) {
-	if p := (Problem{line, message}); len(d.problems) < maxProblems && !slices.Contains(d.problems, p) {
-		d.problems = append(d.problems, p)
+	d.problems = withProblem(d.problems, Problem{line, message})
+}
+
+func withProblem(problems []Problem, p Problem) []Problem {
+	if len(problems) >= maxProblems || slices.Contains(problems, p) {
+		return problems
 	}
+	return append(problems, p)
 }
 
 func decode(text string) (*yaml.Node, *Problem) {
@@ -142,6 +153,7 @@ var (
 		fix  string
 	}{
 		{regexp.MustCompile("^ *```"), "this is a Markdown code fence; delete the line"},
+		{regexp.MustCompile(`(^|\s)//`), slashComment},
 		{regexp.MustCompile(`^ *\t`), "a tab indents this line; indent with spaces"},
 		{regexp.MustCompile(`(^ *-?|[\w"']:)[\x{a0}\x{2007}\x{202f}\x{3000}]`), "there is a non-breaking space; retype it as a plain space"},
 		{regexp.MustCompile(`(^|[:,-] +|[\[{] *)[“”‘’„]`), `curly quotes do not quote; use straight ones (")`},

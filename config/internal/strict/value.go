@@ -66,6 +66,11 @@ func (v Value) Fault(format string, args ...any) {
 	v.doc.add(v.Line, message)
 }
 
+// Warn notes that the value loads, but is probably not what was meant.
+func (v Value) Warn(format string, args ...any) {
+	v.doc.warnings = withProblem(v.doc.warnings, Problem{v.Line, showKey(v.Key) + ": " + fmt.Sprintf(format, args...)})
+}
+
 func showKey(key string) string {
 	if quoted := fmt.Sprintf("%.80q", key); quoted != `"`+key+`"` {
 		return quoted
