@@ -14,22 +14,19 @@ import (
 	"github.com/assent-bot/assent/internal/store"
 )
 
-const (
-	stepSlots = 128
-	callSlots = 1024 // most only wait for their server
-	maxInput  = 64 << 10
-)
+const maxInput = 64 << 10
 
 // Runner begins runs and works on them.
 type Runner struct {
-	store    *store.Store
-	gate     *grants.Gate
-	settings *config.Settings
-	catalog  *config.Catalog
-	log      *slog.Logger
-	pool     *tools.Pool
-	clients  sync.Map // provider name to *model.Client
-	briefs   sync.Map // agent name to *briefing
+	store     *store.Store
+	gate      *grants.Gate
+	settings  *config.Settings
+	catalog   *config.Catalog
+	log       *slog.Logger
+	pool      *tools.Pool
+	clients   sync.Map // provider name to *model.Client
+	stepSlots sync.Map // provider name to *fair.Slots
+	briefs    sync.Map // agent name to *briefing
 }
 
 // New returns a Runner. It starts no tool server until one is needed.
@@ -46,14 +43,13 @@ func (r *Runner) Close() { r.pool.Close() }
 func (r *Runner) Work(ctx context.Context) {
 	var workers sync.WaitGroup
 	workers.Go(func() {
-		r.store.Work(ctx, store.Worker{Queue: record.Steps, Slots: stepSlots, Admins: r.settings.Admins, Handle: r.step,
+		r.store.Work(ctx, store.Worker{Queue: record.Steps, Admins: r.settings.Admins, Handle: r.stepInTurn,
 			GiveUp: func(tx *store.Tx, job record.Job, why string) {
 				r.cutShort(tx, job.ID, ending{state: record.RunFailed, why: why})
 			}})
 	})
 	workers.Go(func() {
-		r.store.Work(ctx, store.Worker{Queue: record.Calls, Slots: callSlots, Admins: r.settings.Admins, Handle: r.call,
-			GiveUp: func(tx *store.Tx, job record.Job, why string) { r.gate.Abandon(tx, job.ID, why) }})
+		r.store.Work(ctx, store.Worker{Queue: record.Calls, Admins: r.settings.Admins, Handle: r.call, Offer: r.headStart, GiveUp: r.giveUpCall})
 	})
 	workers.Wait()
 }
@@ -73,6 +69,9 @@ func (r *Runner) Begin(tx *store.Tx, run *record.Run) error {
 	if !store.LiveRuns(run.Agent).Fewer(tx, agent.MaxLiveRuns) {
 		return record.Refuse(record.AtLimit, "%s is at its max_live_runs of %d. Answer or stop a live run first", run.Agent, agent.MaxLiveRuns)
 	}
+	if err := checkRoom(tx, run.Agent); err != nil {
+		return err
+	}
 	run.ID = record.NewID()
 	store.LiveRuns(run.Agent).Add(tx, run.ID)
 	r.open(tx, run)
@@ -85,7 +84,7 @@ func (r *Runner) open(tx *store.Tx, run *record.Run) {
 	store.Runs("").Add(tx, run.ID, run.Began)
 	store.Runs(run.Agent).Add(tx, run.ID, run.Began)
 	r.gate.Open(tx, run)
-	tx.Queue(record.Job{Kind: record.StepJob, ID: run.ID})
+	tx.Queue(record.Job{Kind: record.StepJob, ID: run.ID, Agent: run.Agent})
 }
 
 // SetPaused stops an agent from starting runs, or lets it again. Live runs go on.
@@ -94,7 +93,8 @@ func (r *Runner) SetPaused(tx *store.Tx, name string, paused bool, actor record.
 		return err
 	}
 	state := store.Agent(name).OrNew(tx)
-	if state.PausedBy = ""; paused {
+	state.PausedBy = ""
+	if paused {
 		state.PausedBy = actor.ID
 	}
 	store.Agent(name).Put(tx, state)

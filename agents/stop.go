@@ -3,14 +3,19 @@ package agents
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
 )
 
-const stopCheck = time.Second
+const (
+	stopCheck = time.Second
+	slowModel = 5 * time.Minute
+)
 
 var errStopped = errors.New("the run was stopped")
 
@@ -29,19 +34,37 @@ func (r *Runner) Stop(tx *store.Tx, run string, actor record.Actor) error {
 func unfinished(call *record.Call) bool { return !call.State.Final() }
 
 // untilStopped returns a context that ends with errStopped once the run is, so that nobody waits or pays for its model's answer.
+// If the step takes long, the owners are told.
 func (r *Runner) untilStopped(ctx context.Context, run string) (_ context.Context, done func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(stopCheck):
-			}
-			if memory, _ := store.Read(ctx, r.store, store.Memory(run).Peek); memory != nil && memory.Stopped != "" {
+	slowAt := r.store.Now().Add(slowModel)
+	watch := time.AfterFunc(stopCheck, func() {
+		for told := false; ctx.Err() == nil; time.Sleep(stopCheck) {
+			switch memory, _ := store.Read(ctx, r.store, store.Memory(run).Peek); {
+			case memory == nil:
+			case memory.Stopped != "":
 				cancel(errStopped)
+			case !told && r.store.Now().After(slowAt):
+				told = r.tellOfSlowModel(ctx, run, memory.Agent) == nil
 			}
 		}
-	}()
-	return ctx, func() { cancel(nil) }
+	})
+	return ctx, func() {
+		watch.Stop()
+		cancel(nil)
+	}
+}
+
+func (r *Runner) tellOfSlowModel(ctx context.Context, run, name string) error {
+	agent := r.catalog.LastGood(name)
+	if agent == nil {
+		return nil
+	}
+	r.log.Warn("a model has not answered for a long time", "run", run, "model", agent.Model)
+	return r.store.Update(ctx, func(tx *store.Tx) error {
+		tx.Alert("slow model "+name, agent.Owners, fmt.Sprintf(
+			"Run %s of %s has waited %s for its model, %s. Assent keeps trying, and says so if the run fails. To give up now, stop the run.",
+			run, name, view.Span(slowModel), agent.Model))
+		return nil
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 const (
@@ -71,13 +72,20 @@ func raise(tx *store.Tx, a *agent, memory *record.Memory, asks []ask, hidden boo
 		memory.Cards = append(memory.Cards, card.ID)
 		if card.Hold == 0 {
 			memory.Raised++
+			store.Stats(a.Name).Add(tx, view.OpenAskRow(card.ID, items[0].Tool), now)
 		}
 		if !hidden {
 			show(tx, card)
 		}
 	}
-	if len(asks) > 0 && !memory.Silent {
-		setReminders(tx, a, record.StepID(asks[0].Run(), memory.Step))
+	var steps []string
+	for _, item := range asks {
+		if !memory.Silent {
+			steps = appendNew(steps, record.StepOf(item.ID))
+		}
+	}
+	for _, step := range steps {
+		setReminders(tx, a, step)
 	}
 }
 
@@ -106,6 +114,9 @@ func refresh(tx *store.Tx, card *record.Card) {
 		tx.StopTimer(expireJob(card))
 		if card.Hold > 0 {
 			tx.StopTimer(releaseJob(card))
+		} else if calls := store.GetAll(tx, store.Call, card.Calls); len(calls) > 0 {
+			store.Stats(card.Agent).Remove(tx, view.OpenAskRow(card.ID, calls[0].Tool))
+			store.Stats(card.Agent).Add(tx, view.AskRow(card.ID, calls), card.AskedAt)
 		}
 	}
 	aboutToRun := func(call *record.Call) bool { return call.State == record.Ready }

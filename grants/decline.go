@@ -37,7 +37,7 @@ func (g *Gate) decline(tx *store.Tx, q *question, answer record.Answer) (aside r
 	if answer.Siblings && slices.Contains(q.memory.Cards, q.card.ID) {
 		decision.Took = 0
 		for _, card := range store.GetAll(tx, store.Card, q.memory.Cards) {
-			if waiting := waitingOn(tx, card); len(waiting) > 0 && tx.Before(card.Deadline) {
+			if waiting := waitingOn(tx, card); len(waiting) > 0 && record.StepOf(card.ID) == record.StepOf(q.card.ID) && tx.Before(card.Deadline) {
 				g.turnDown(tx, q.memory, waiting, decision)
 				refresh(tx, card)
 			}
@@ -64,19 +64,6 @@ func (g *Gate) turnDown(tx *store.Tx, memory *record.Memory, calls []*record.Cal
 	}
 }
 
-func turnedDown(call *record.Call) bool {
-	return call.Decision != nil && (call.Decision.Choice == record.Decline || call.Decision.Choice == record.Cancel)
-}
-
-// refuseRepeats has the rest of a run refuse the same call, with the same reason.
-func refuseRepeats(memory *record.Memory, call *record.Call, decision record.Decision) {
-	seen := memory.Tool(call.Tool)
-	if seen.Declined == nil {
-		seen.Declined = map[string]record.Decision{}
-	}
-	seen.Declined[call.Digest], seen.LastDecline = decision, &decision
-}
-
 // has reports whether this very answer has been taken before.
 func (q *question) has(answer record.Answer) bool {
 	return slices.ContainsFunc(q.calls, func(call *record.Call) bool {
@@ -99,7 +86,7 @@ func declineLate(tx *store.Tx, q *question, decision record.Decision, stopping, 
 	}
 	if !q.memory.Sealed {
 		for _, call := range q.calls {
-			refuseRepeats(q.memory, call, decision)
+			noteDecline(q.memory, call, decision)
 		}
 		store.Memory(record.RunOf(q.card.ID)).Put(tx, q.memory)
 		if stopping {

@@ -13,6 +13,7 @@ import (
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/testkit/redistest"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 var owner = record.Operator("owner")
@@ -103,7 +104,9 @@ func (d *desk) begin() string {
 func (d *desk) step(run string, requests ...record.Request) []*record.Call {
 	d.t.Helper()
 	d.update(func(tx *store.Tx) error { return d.Judge(tx, run, run, requests) })
-	return read(d, func(tx *store.Tx) []*record.Call { return stepCalls(tx, run, store.Memory(run).Get(tx)) })
+	return read(d, func(tx *store.Tx) []*record.Call {
+		return view.StepCalls(tx, run, store.Memory(run).Get(tx).Step, len(requests))
+	})
 }
 
 // one judges a call in a run of its own.

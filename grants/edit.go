@@ -43,16 +43,17 @@ func (g *Gate) Edit(tx *store.Tx, id string, actor record.Actor, typed map[strin
 	}
 	edited := a.hostCall(&record.Call{
 		ID: record.EditID(original.ID), Kind: record.EditedCall, Of: original.ID, Tool: original.Tool, At: tx.Now(), Brief: original.Brief,
-		State: record.Waiting, Card: q.card.ID, Asked: 1,
+		Card: q.card.ID, Asked: 1,
 	}, brief, args, g.masker(q.memory))
 	if edited.State == record.Refused {
 		return record.FieldErrors{changed[0]: "Not possible: " + edited.Why}
 	}
-	if why := repeats(tx, q, edited); why != "" {
+	if why := editObjection(precedentOf(edited, q.memory, openCalls(tx, edited.Run(), q.memory))); why != "" {
 		return record.FieldErrors{changed[0]: "Not possible: " + why + ". Decline with a reason instead"}
 	}
 	edited.Decision = new(q.decision(tx, answer))
-	enter(tx, edited) // first, so that the step is never left without an open call
+	withhold(edited)
+	enter(tx, a, edited) // first, so that the run is never left without an open call
 	release(tx, a, edited, record.ByOwner, actor.ID)
 	original.Cause, original.Why = record.Edited, "an owner replaced it with an edited call"
 	conclude(tx, original, record.Cancelled, actor.ID, original.Why)
@@ -61,23 +62,14 @@ func (g *Gate) Edit(tx *store.Tx, id string, actor record.Actor, typed map[strin
 	return nil
 }
 
-// repeats says how an edit would repeat an earlier call of its run. Its card gave no warning of that.
-func repeats(tx *store.Tx, q *question, edited *record.Call) string {
-	seen := q.memory.Tool(edited.Tool)
-	_, declined := seen.Declined[edited.Digest]
-	unknown, done := slices.Contains(seen.Unknown, edited.Digest), slices.Contains(seen.Done, edited.Digest)
-	for _, call := range stepCalls(tx, edited.Run(), q.memory) {
-		if call.Tool == edited.Tool && call.Digest == edited.Digest {
-			declined, unknown = declined || turnedDown(call), unknown || call.State == record.Unknown
-			done = done || irreversible(call) && (!call.State.Final() || call.State == record.Done)
-		}
-	}
+// editObjection says how an edit would repeat another call of its run. Its card gave no warning of that.
+func editObjection(repeats precedent) string {
 	switch {
-	case declined:
+	case repeats.declined != nil:
 		return "that very call was declined in this run"
-	case unknown:
+	case repeats.unknown:
 		return "that very call was sent in this run, and may have happened"
-	case done:
+	case repeats.final:
 		return "this run already has that very call, which cannot be undone"
 	}
 	return ""

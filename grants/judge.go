@@ -11,14 +11,16 @@ import (
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/text"
+	"github.com/assent-bot/assent/internal/view"
 )
 
-// step is the judging of one model step's calls.
+// step is the judging of calls that arrive together.
 type step struct {
 	*agent
 	tx       *store.Tx
 	run      string
 	memory   *record.Memory
+	open     []*record.Call // of earlier steps
 	briefID  string
 	brief    *record.Brief
 	learning *record.Learning
@@ -32,11 +34,12 @@ type candidate struct {
 	args    rule.Args
 	facts   config.ToolFacts
 	rule    *config.Rule // the one that decided or that lets it through
-	lacking []string     // what its review lacks
+	repeats precedent
+	lacking []string // what its review lacks
 }
 
-// Judge judges every call of a run's next step. Those let through are queued, asks go out together,
-// and the run's next step is queued once all are final.
+// Judge judges every call of a run's next step, whether or not its earlier calls are over. Those let through are queued,
+// asks go out together, and the run's driver is woken once no call is open.
 func (g *Gate) Judge(tx *store.Tx, run, brief string, requests []record.Request) error {
 	memory := store.Memory(run).Get(tx)
 	if memory == nil || memory.Sealed || memory.Stopped != "" {
@@ -49,7 +52,7 @@ func (g *Gate) Judge(tx *store.Tx, run, brief string, requests []record.Request)
 		return err
 	}
 	s := &step{agent: a, tx: tx, run: run, memory: memory, briefID: brief, brief: tx.Brief(brief), learning: learning}
-	s.advance(len(requests))
+	s.open = advance(tx, run, memory, len(requests))
 
 	calls := make([]*candidate, len(requests))
 	for i, request := range requests {
@@ -64,12 +67,14 @@ func (g *Gate) Judge(tx *store.Tx, run, brief string, requests []record.Request)
 		}
 	}
 	tx.Load(grants...)
-	for _, c := range open(calls) {
+	before := slices.Clone(s.open)
+	for _, c := range standing(calls) {
+		c.repeats, before = precedentOf(c.Call, memory, before), append(before, c.Call)
 		s.decide(c)
 	}
-	s.applyRunLimits(open(calls))
-	s.applyCeilings(open(calls))
-	s.vetAsks(open(calls))
+	s.applyRunLimits(standing(calls))
+	s.applyCeilings(standing(calls))
+	s.vetAsks(standing(calls))
 	s.commit(calls)
 	return nil
 }
@@ -85,49 +90,21 @@ func (g *Gate) Prefetch(run *record.Run) []store.Named {
 	return keys
 }
 
-func open(calls []*candidate) []*candidate {
+// standing leaves out the calls that have been refused.
+func standing(calls []*candidate) []*candidate {
 	return slices.DeleteFunc(slices.Clone(calls), func(c *candidate) bool { return c.State == record.Refused })
-}
-
-// advance folds what came of the last step into the memory, and begins the next.
-func (s *step) advance(count int) {
-	for _, call := range stepCalls(s.tx, s.run, s.memory) {
-		if call.State == record.Refused {
-			continue
-		}
-		seen := s.memory.Tool(call.Tool)
-		if call.State.Sent() {
-			seen.Calls++
-			seen.Objects += call.Effect.Objects
-		}
-		switch {
-		case call.State == record.Unknown:
-			seen.Unknown = appendNew(seen.Unknown, call.Digest)
-		case call.State == record.Done && irreversible(call):
-			seen.Done = appendNew(seen.Done, call.Digest)
-		case turnedDown(call):
-			refuseRepeats(s.memory, call, *call.Decision)
-		}
-	}
-	stopReminders(s.tx, s.run, s.memory)
-	s.memory.Step, s.memory.Count, s.memory.Cards = s.memory.Step+1, count, nil
-	store.Memory(s.run).Put(s.tx, s.memory)
-}
-
-func irreversible(call *record.Call) bool {
-	return call.Effect.Reversibility == string(config.Irreversible)
 }
 
 // decide gives a sound call the state that its verdict, the accepted rules and the grants give it.
 func (s *step) decide(c *candidate) {
 	startBy := s.tx.Now().Add(s.AskTimeout)
 	// A person's no outranks every kind of standing permission.
-	if earlier, ok := s.memory.Tool(c.Tool).Declined[c.Digest]; ok {
-		c.Decision = &earlier
+	if c.repeats.declined != nil {
+		c.Decision = c.repeats.declined
 		refuse(c.Call, record.DeclinedBefore, "the same call was declined earlier in this run")
 		return
 	}
-	c.State = record.Waiting
+	withhold(c.Call)
 	switch config.Action(c.Verdict.Action) {
 	case config.Allow, config.Notify:
 		kind := record.ByLane
@@ -155,7 +132,7 @@ func (c *candidate) holds() bool { return c.State == record.Ready && c.rule != n
 
 // escalate makes a call ask, whatever had let it through.
 func (c *candidate) escalate(why string) {
-	c.State, c.Permit = record.Waiting, nil
+	withhold(c.Call)
 	if c.Escalated == "" {
 		c.Escalated = why
 	}
@@ -185,7 +162,7 @@ func (s *step) commit(calls []*candidate) {
 		}
 		switch {
 		case c.holds():
-			c.State, c.Permit = record.Waiting, nil
+			withhold(c.Call)
 			asks = append(asks, ask{Call: c.Call, hold: c.rule.Hold})
 		case c.State == record.Waiting:
 			s.annotate(c)
@@ -196,15 +173,21 @@ func (s *step) commit(calls []*candidate) {
 			}
 			ready = append(ready, c.Call)
 		}
-		enter(s.tx, c.Call)
 	}
-	previewing := s.requestPreviews(calls)
-	for _, call := range ready {
-		dispatch(s.tx, s.agent, call)
+	// Previews go first, so that the cards do not wait for the step's own calls to a server that takes one at a time.
+	previews := s.previews(calls)
+	for _, preview := range previews {
+		enter(s.tx, s.agent, preview)
 	}
-	raise(s.tx, s.agent, s.memory, asks, previewing)
-	if len(asks)+len(ready) == 0 {
-		s.tx.Queue(record.Job{Kind: record.StepJob, ID: s.run})
+	for _, c := range calls {
+		enter(s.tx, s.agent, c.Call)
+	}
+	raise(s.tx, s.agent, s.memory, asks, s.awaitPreviews(previews))
+	for _, row := range view.SparedRows(ready, s.learning) {
+		store.Stats(s.Name).Add(s.tx, row, s.tx.Now())
+	}
+	if len(asks)+len(ready)+len(s.open) == 0 {
+		wake(s.tx, s.run, s.Name)
 	}
 }
 

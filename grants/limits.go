@@ -13,26 +13,32 @@ import (
 // applyRunLimits makes a call ask because of what its run has already done or promised.
 func (s *step) applyRunLimits(calls []*candidate) {
 	tallies := map[string]*rule.Tally{}
-	inStep := map[[2]string]string{}
+	count := func(call *record.Call) *rule.Tally {
+		if seen := s.memory.Tool(call.Tool); tallies[call.Tool] == nil {
+			tallies[call.Tool] = &rule.Tally{Calls: seen.Calls, Objects: seen.Objects}
+		}
+		tally := tallies[call.Tool]
+		tally.Calls++
+		tally.Objects += call.Effect.Objects
+		return tally
+	}
+	for _, call := range s.open {
+		count(call)
+	}
 	for _, c := range calls {
 		seen := s.memory.Tool(c.Tool)
-		if tallies[c.Tool] == nil {
-			tallies[c.Tool] = &rule.Tally{Calls: seen.Calls, Objects: seen.Objects}
-		}
-		tally := tallies[c.Tool]
-		tally.Calls++
-		tally.Objects += c.Effect.Objects
-		if s.watchStops(c, seen, tally); seen.Tripped != "" {
+		s.watchStops(c, seen, count(c.Call))
+		if seen.Tripped != "" {
 			c.escalate(pastStop(seen.Tripped))
 			c.PastStop = seen.OnErrors
 		}
-
-		same := [2]string{c.Tool, c.Digest}
-		c.Twin, inStep[same] = inStep[same], c.ID
+		if c.repeats.twin != nil {
+			c.Twin = c.repeats.twin.ID
+		}
 		switch {
-		case slices.Contains(seen.Unknown, c.Digest):
+		case c.repeats.unknown:
 			c.escalate("The same call was sent earlier in this run and its outcome is unknown. It may already have happened.")
-		case irreversible(c.Call) && (c.Twin != "" || slices.Contains(seen.Done, c.Digest)):
+		case c.repeats.final:
 			c.escalate("This repeats a call of the same run, and it cannot be undone.")
 		}
 	}
@@ -62,7 +68,7 @@ func pastStop(tripped string) string {
 	return "The agent's own stop condition tripped: " + tripped + "."
 }
 
-// stopOnErrors asks again about a step's calls of one tool that are ready, once too many of them have failed.
+// stopOnErrors asks again about a run's calls of one tool that are ready, once too many of them have failed.
 // It reports whether it did.
 func stopOnErrors(tx *store.Tx, a *agent, memory *record.Memory, call *record.Call) bool {
 	seen := memory.Tool(call.Tool)
@@ -79,12 +85,11 @@ func stopOnErrors(tx *store.Tx, a *agent, memory *record.Memory, call *record.Ca
 		return false
 	}
 	var asks []ask
-	for _, other := range stepCalls(tx, call.Run(), memory) {
+	for _, other := range openCalls(tx, call.Run(), memory) {
 		if other.Tool == call.Tool && other.State == record.Ready && other.Kind == "" && !other.PastStop {
 			redrawCardOf(tx, memory, other)
-			other.State, other.Permit, other.Decision = record.Waiting, nil, nil
+			askAgain(tx, other)
 			other.Escalated, other.PastStop, other.Grantable = pastStop(tripped), true, false
-			store.Call(other.ID).Put(tx, other)
 			asks = append(asks, ask{Call: other})
 		}
 	}

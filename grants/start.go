@@ -14,43 +14,73 @@ import (
 
 // Start judges a ready call once more, against the tool as its server has it now. It reports whether the call
 // is now started. Only then, and only once the commit has succeeded, may it be sent.
+// A call that must wait for an equal one stays ready, and the error is a store.Later.
 func (g *Gate) Start(tx *store.Tx, id string, tool record.Tool) (bool, error) {
 	call, memory := store.Call(id).Get(tx), store.Memory(record.RunOf(id)).Get(tx)
 	if call == nil || memory == nil || call.State != record.Ready {
 		return false, nil
 	}
+	learning := store.Learning(call.Agent).OrNew(tx) // before the file, as in Judge
 	a, err := g.agent(call.Agent)
 	if err != nil {
 		return false, err
 	}
-	if why := a.objection(tx, call, memory, tool); why != "" {
+	twins := twinsOf(tx, call)
+	if why := cmp.Or(objection(tx, call, memory, twins, tool), a.ruleObjection(tx, learning, call, tool)); why != "" {
 		g.Abandon(tx, id, why)
 		return false, nil
+	}
+	if awaitsTwin(call, twins) {
+		return false, store.Later{Wait: twinRecheck}
 	}
 	if stopOnErrors(tx, a, memory, call) {
 		return false, nil
 	}
-	call.State = record.Started
-	store.Call(id).Put(tx, call)
-	logEvent(tx, record.EventStarted, call, "", "")
-	tx.Replicated()
+	start(tx, call)
 	return true, nil
 }
 
-// objection says why a call's permission no longer holds, or is empty.
-func (a *agent) objection(tx *store.Tx, call *record.Call, memory *record.Memory, tool record.Tool) string {
-	args, err := rule.Parse(call.Args)
+const twinRecheck = 100 * time.Millisecond
+
+// awaitsTwin keeps equal calls from being in flight together, since an unknown outcome of the first must bind the second.
+// A sequence already sees to that.
+func awaitsTwin(call *record.Call, twins []*record.Call) bool {
+	return call.Sequence == "" && call.Permit.Kind != record.ByOwner && call.Effect.Reversibility != string(config.Read) &&
+		slices.ContainsFunc(twins, func(twin *record.Call) bool { return twin.State == record.Ready || twin.State == record.Started })
+}
+
+// objection says what has happened in a call's run, or to its tool, that ends its permission. It is empty if nothing has.
+func objection(tx *store.Tx, call *record.Call, memory *record.Memory, twins []*record.Call, tool record.Tool) string {
+	if call.Permit == nil {
+		return damaged
+	}
+	var repeats precedent
+	// An owner's yes is to this very call, whatever became of an equal one. A preview is no part of the run's own work.
+	if kind := call.Permit.Kind; kind != record.ByOwner && kind != record.ByRevert && kind != record.ByPreview {
+		repeats = precedentOf(call, memory, twins)
+	}
 	switch {
-	case err != nil || call.Permit == nil:
-		return "its record is damaged"
 	case memory.Stopped != "" || memory.Sealed:
 		return "the run was stopped"
 	case !tx.Before(call.Permit.StartBy):
 		return "its permission lapsed before it could start"
-	case call.Permit.Kind != record.ByOwner && twinInDoubt(tx, call):
+	case repeats.declined != nil:
+		return "an owner declined the same call before this one could start"
+	case repeats.unknown:
 		return "the same call was sent just before it, and its outcome is unknown"
 	case tool.Fingerprint != call.Fingerprint:
 		return "the tool or its server has changed since the call was judged"
+	}
+	return ""
+}
+
+const damaged = "its record is damaged"
+
+// ruleObjection says why the rules and grants as they are now no longer let a call through, or is empty.
+func (a *agent) ruleObjection(tx *store.Tx, learning *record.Learning, call *record.Call, tool record.Tool) string {
+	args, err := rule.Parse(call.Args)
+	if err != nil || call.Permit == nil {
+		return damaged
 	}
 	verdict := a.policy.Judge(tool, args)
 	if verdict.Action == config.Block {
@@ -64,13 +94,14 @@ func (a *agent) objection(tx *store.Tx, call *record.Call, memory *record.Memory
 	case record.ByOwner, record.ByRevert:
 		return ""
 	case record.ByPreview:
-		return unless(store.Call(call.Of).OrNew(tx).State == record.Waiting, "its ask was already answered")
+		of := store.Call(call.Of).OrNew(tx)
+		return cmp.Or(unless(of.State == record.Waiting, "its ask was already answered"), previewObjection(call, of, stored(verdict)))
 	case record.ByHold:
 		return unless(atOnce || verdict.Action == config.Notify, stricter)
 	case record.ByRule, record.ByLane:
 		return unless(verdict.Action == config.Allow || atOnce && call.Verdict.Action == string(config.Notify), stricter)
 	case record.ByLearned:
-		learned, _ := a.learned(store.Learning(call.Agent).OrNew(tx), call.Verdict.Rule, tool, args)
+		learned, _ := a.learned(learning, call.Verdict.Rule, tool, args)
 		return unless(verdict.Action == config.Allow || sameAsk && learned != nil, stricter)
 	case record.ByGrant:
 		if verdict.Action != config.Allow && !sameAsk {
@@ -79,14 +110,6 @@ func (a *agent) objection(tx *store.Tx, call *record.Call, memory *record.Memory
 		return unless(call.Scope != nil && liveGrant(tx, call) != nil, "its grant has ended or was revoked")
 	}
 	return "its permission is of an unknown kind"
-}
-
-func twinInDoubt(tx *store.Tx, call *record.Call) bool {
-	if call.Twin == "" {
-		return false
-	}
-	twin := store.Call(call.Twin).OrNew(tx)
-	return twin.State == record.Unknown || twin.State == record.Cancelled && twinInDoubt(tx, twin)
 }
 
 func unless(holds bool, objection string) string {
@@ -106,7 +129,7 @@ func (g *Gate) TimeLimit(call *record.Call, server config.Server) time.Duration 
 
 const excerptLength = 400
 
-// Finish records what came of a started call.
+// Finish records what came of a started call. One that was certainly not sent is ready again.
 func (g *Gate) Finish(tx *store.Tx, id string, outcome record.Outcome) {
 	tx.Load(store.Call(id), store.Memory(record.RunOf(id)))
 	call := store.Call(id).Get(tx)
@@ -114,42 +137,49 @@ func (g *Gate) Finish(tx *store.Tx, id string, outcome record.Outcome) {
 		return
 	}
 	memory := memoryOf(tx, call)
-	call.Result, call.Excerpt = outcome.Text, text.Cut(g.masker(memory).Text(outcome.Text), excerptLength)
-	if call.Kind != record.PreviewCall {
-		store.Outputs(call.Run()).Put(tx, id, record.Output{Text: outcome.Text, Images: outcome.Images})
+	excerpt := text.Cut(g.masker(memory).Text(outcome.Text), excerptLength)
+	if outcome.State == record.Ready {
+		unstart(tx, call, excerpt)
+		return
 	}
-	if !slices.Contains([]record.State{record.Done, record.Failed}, outcome.State) {
-		outcome.State, call.Why = record.Unknown, call.Excerpt
+	call.Result, call.Excerpt = outcome.Text, excerpt
+	if outcome.State != record.Done && outcome.State != record.Failed {
+		outcome.State, call.Why = record.Unknown, excerpt
 	}
 	detail := ""
 	if outcome.State != record.Done {
-		detail = call.Excerpt
-		if call.Kind != record.PreviewCall {
-			store.Errors(call.Run()).Add(tx, call.Tool)
-		}
+		detail = excerpt
 	}
 	conclude(tx, call, outcome.State, "", detail)
+	if call.Kind == record.PreviewCall {
+		g.attachPreview(tx, memory, call, outcome)
+		return
+	}
+	store.Outputs(call.Run()).Put(tx, id, record.Output{Text: outcome.Text, Images: outcome.Images})
 	redrawCardOf(tx, memory, call)
 	switch {
-	case call.Kind == record.PreviewCall:
-		g.attachPreview(tx, memory, call, outcome.JSON)
-	case call.Kind == "" && call.State == record.Done && call.Verdict.Action == string(config.Notify):
+	case call.State != record.Done:
+		store.Errors(call.Run()).Add(tx, call.Tool)
+	case call.Kind == "" && call.Verdict.Action == string(config.Notify):
 		g.offerRevert(tx, memory, call, outcome.JSON)
 	}
 }
 
-// Abandon ends a call that cannot go on: a ready one is cancelled, and a started one has an unknown outcome.
+// Abandon ends a call that cannot go on: a waiting or ready one is cancelled, and a started one has an unknown outcome.
 func (g *Gate) Abandon(tx *store.Tx, id, why string) {
 	call := store.Call(id).OrNew(tx)
 	switch call.State {
 	case record.Started:
 		g.Finish(tx, id, record.Outcome{State: record.Unknown, Text: why})
-	case record.Ready:
+	case record.Waiting, record.Ready:
 		memory := memoryOf(tx, call)
 		cancel(tx, call, text.Cut(g.masker(memory).Text(why), excerptLength))
-		redrawCardOf(tx, memory, call)
 		if call.Kind == record.PreviewCall {
-			g.attachPreview(tx, memory, call, nil)
+			g.attachPreview(tx, memory, call, record.Outcome{})
+		} else if call.Card != "" {
+			for _, card := range store.GetAll(tx, store.Card, []string{call.Card}) {
+				refresh(tx, card)
+			}
 		}
 	}
 }

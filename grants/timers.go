@@ -3,6 +3,7 @@ package grants
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/assent-bot/assent/internal/record"
@@ -19,13 +20,18 @@ func (g *Gate) Work(ctx context.Context) {
 	g.store.Work(ctx, store.Worker{Queue: record.Chores, Slots: choreSlots, Admins: g.settings.Admins,
 		Handle: func(ctx context.Context, lease *store.Lease) error {
 			return lease.Finish(ctx, func(tx *store.Tx) error { return g.chore(tx, lease.Job) })
+		},
+		GiveUp: func(tx *store.Tx, job record.Job, _ string) {
+			if job.Kind == record.ExpireJob {
+				expireBlind(tx, job.ID)
+			}
 		}})
 }
 
 func (g *Gate) chore(tx *store.Tx, job record.Job) error {
 	switch job.Kind {
 	case record.ExpireJob:
-		expire(tx, job.ID)
+		g.expire(tx, job.ID)
 	case record.ShowJob:
 		reveal(tx, job.ID)
 	case record.RemindJob:
@@ -48,7 +54,7 @@ func releaseJob(card *record.Card) record.Job {
 	return record.Job{Kind: record.ReleaseJob, ID: card.ID}
 }
 
-func expire(tx *store.Tx, id string) {
+func (g *Gate) expire(tx *store.Tx, id string) {
 	card := store.Card(id).Get(tx)
 	if card == nil || card.Closed {
 		return
@@ -58,14 +64,33 @@ func expire(tx *store.Tx, id string) {
 		return
 	}
 	why := "nobody answered in time"
-	if card.Hold > 0 {
+	switch posted := store.Message(record.CardSubject.Message(id)).Peek(tx); {
+	case card.Hold > 0:
 		why = "its notice could not be kept in front of the owners"
+	case !card.Silent && g.settings.Slack.BotToken != "" && (posted == nil || len(posted.Places) == 0):
+		why = "its card could not be delivered to the owners in time"
 	}
 	for _, call := range waitingOn(tx, card) {
 		call.Why = why
 		conclude(tx, call, record.Expired, "", why)
 	}
 	refresh(tx, card)
+}
+
+// expireBlind ends the calls of a card that expire keeps failing on. It does without the card's record, which may be the cause.
+func expireBlind(tx *store.Tx, card string) {
+	run := record.RunOf(card)
+	memory := store.Memory(run).OrNew(tx)
+	for _, call := range openCalls(tx, run, memory) {
+		if call.State == record.Waiting && call.Card == card {
+			call.Why = "its time ran out, and its card could not be read"
+			conclude(tx, call, record.Expired, "", call.Why)
+		}
+	}
+	memory.Cards = slices.DeleteFunc(memory.Cards, func(id string) bool { return id == card })
+	store.Memory(run).Put(tx, memory)
+	store.Asks("").Remove(tx, card)
+	store.Asks(memory.Agent).Remove(tx, card)
 }
 
 func setReminders(tx *store.Tx, a *agent, step string) {
@@ -75,11 +100,18 @@ func setReminders(tx *store.Tx, a *agent, step string) {
 	}
 }
 
-func stopReminders(tx *store.Tx, run string, memory *record.Memory) {
-	if len(memory.Cards) > 0 {
-		step := record.StepID(run, memory.Step)
-		tx.StopTimer(record.Job{Kind: record.RemindJob, ID: step})
-		tx.StopTimer(record.Job{Kind: record.AnnounceJob, ID: step})
+// stopReminders stops those of the steps that had some of these cards, and have none of those that are kept.
+func stopReminders(tx *store.Tx, cards, kept []string) {
+	seen := map[string]bool{}
+	for _, card := range kept {
+		seen[record.StepOf(card)] = true
+	}
+	for _, card := range cards {
+		if step := record.StepOf(card); !seen[step] {
+			seen[step] = true
+			tx.StopTimer(record.Job{Kind: record.RemindJob, ID: step})
+			tx.StopTimer(record.Job{Kind: record.AnnounceJob, ID: step})
+		}
 	}
 }
 

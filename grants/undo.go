@@ -10,6 +10,7 @@ import (
 	"github.com/assent-bot/assent/grants/internal/rule"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 const revertWindow = 24 * time.Hour
@@ -92,7 +93,7 @@ func (g *Gate) OpenRevert(tx *store.Tx, ref string, actor record.Actor, run *rec
 		return record.Refuse(record.TooLate, "The agent has made more such calls since this notice was drawn: %d in all. Nothing was reverted; tap again once it shows them", len(calls))
 	}
 	for _, call := range slices.Backward(store.GetAll(tx, store.Call, calls)) {
-		if undo := call.Undo; undo != nil && undo.Problem == "" && undo.Call == "" && tx.Before(undo.Until) {
+		if view.CanUndo(tx, call) && tx.Before(call.Undo.Until) {
 			run.Undoes = append(run.Undoes, call.ID)
 		}
 	}
@@ -109,7 +110,7 @@ func (g *Gate) OpenRevert(tx *store.Tx, ref string, actor record.Actor, run *rec
 // Undo makes the inverse of one call the next step of a revert.
 func (g *Gate) Undo(tx *store.Tx, run, callID string) error {
 	memory, original := store.Memory(run).OrNew(tx), store.Call(callID).Get(tx)
-	if original == nil || original.Undo == nil || original.Undo.Call != "" {
+	if original == nil || !view.CanUndo(tx, original) {
 		return fmt.Errorf("call %q cannot be reverted any more", callID)
 	}
 	a, err := g.agent(original.Agent)
@@ -120,8 +121,8 @@ func (g *Gate) Undo(tx *store.Tx, run, callID string) error {
 	if err != nil {
 		return err
 	}
-	memory.Step, memory.Count, memory.Secrets = memory.Step+1, 1, memoryOf(tx, original).Secrets
-	store.Memory(run).Put(tx, memory)
+	memory.Secrets = memoryOf(tx, original).Secrets
+	advance(tx, run, memory, 1)
 
 	undo := a.hostCall(&record.Call{
 		ID: record.CallID(run, memory.Step, 1), Kind: record.UndoCall, Of: callID, Tool: original.Undo.Tool, At: tx.Now(), Brief: original.Brief,
@@ -129,12 +130,10 @@ func (g *Gate) Undo(tx *store.Tx, run, callID string) error {
 	original.Undo.Call = undo.ID
 	store.Call(callID).Put(tx, original)
 	if undo.State == record.Refused {
-		enter(tx, undo)
-		tx.Queue(record.Job{Kind: record.StepJob, ID: run})
-		return nil
+		wake(tx, run, a.Name)
+	} else {
+		permit(undo, record.ByRevert, "", tx.Now().Add(a.AskTimeout))
 	}
-	permit(undo, record.ByRevert, "", tx.Now().Add(a.AskTimeout))
-	enter(tx, undo)
-	dispatch(tx, a, undo)
+	enter(tx, a, undo)
 	return nil
 }

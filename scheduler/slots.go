@@ -1,14 +1,18 @@
 package scheduler
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
+	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
 )
 
 const (
 	onTime    = time.Minute // a slot fired later than this is a catch-up
+	longRun   = 5 * time.Minute
 	keptSkips = 100
 	maxCount  = 100_000 // missed slots are counted one by one up to here
 )
@@ -48,12 +52,37 @@ func (s *Scheduler) advance(tx *store.Tx, p *plan) (through time.Time, err error
 	switch err := s.begin(tx, run); {
 	case record.IsRefusal(err, record.AtLimit):
 		skip(tx, name, extend(record.Skip{Why: record.Overlapped}, latest))
+		tellOfOverlap(tx, p.agent, latest)
+	case record.IsRefusal(err, record.Busy):
+		skip(tx, name, extend(record.Skip{Why: record.Overloaded}, latest))
+		tx.Alert("overloaded "+name, p.agent.Owners, skippedRun(p.agent, latest)+". "+err.Error())
 	case record.IsRefusal(err, record.OnPause):
 		skip(tx, name, extend(record.Skip{Why: record.Paused}, latest))
 	case err != nil:
 		return from, err
 	}
 	return from, nil
+}
+
+// tellOfOverlap tells the owners, once for each run, that it keeps slots from running.
+// A short run that only works on is no news: the next slot will do.
+func tellOfOverlap(tx *store.Tx, agent *config.Agent, slot time.Time) {
+	live := store.PeekAll(tx, store.Run, store.LiveRuns(agent.Name).Members(tx))
+	if len(live) == 0 {
+		return
+	}
+	oldest := slices.MinFunc(live, func(a, b *record.Run) int { return a.Began.Compare(b.Began) })
+	why, fix := "is still going", "Stop it to let the next slot run"
+	if store.Asks(agent.Name).Count(tx) > 0 {
+		why, fix = "is not over, and an ask is waiting", "Answer the ask or stop the run, and the next slot will run"
+	} else if tx.Now().Sub(oldest.Began) < longRun {
+		return
+	}
+	tx.Alert("overlap "+oldest.ID, agent.Owners, fmt.Sprintf("%s, because run %s %s. %s.", skippedRun(agent, slot), oldest.ID, why, fix))
+}
+
+func skippedRun(agent *config.Agent, slot time.Time) string {
+	return fmt.Sprintf("The run of %s for %s was skipped", agent.Name, slot.In(agent.Location).Format("Mon 15:04 MST"))
 }
 
 // passed returns the latest slot after from and up to now, and those before it.

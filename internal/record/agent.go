@@ -49,5 +49,6 @@ type SkipReason string
 const (
 	Missed     SkipReason = "missed"
 	Overlapped SkipReason = "overlapped"
+	Overloaded SkipReason = "overloaded"
 	Paused     SkipReason = "paused"
 )

@@ -18,7 +18,7 @@ type Call struct {
 	Args        string `json:"args"`             // the exact bytes that the tool receives
 	Masked      string `json:"masked,omitempty"` // Args without its secrets, where it has any
 	Digest      string `json:"digest,omitempty"` // equal for equal calls, however they are spelled
-	Twin        string `json:"twin,omitempty"`   // the last equal call before it in its step
+	Twin        string `json:"twin,omitempty"`   // the latest equal call that was open when it was judged
 	Brief       string `json:"brief"`
 	Fingerprint string `json:"fingerprint,omitempty"`
 
@@ -37,6 +37,7 @@ type Call struct {
 
 	Decision *Decision `json:"decision,omitempty"`
 	Permit   *Permit   `json:"permit,omitempty"`
+	Sequence string    `json:"sequence,omitempty"` // while ready or started: the calls that take turns with it
 	Cause    Cause     `json:"cause,omitempty"`
 	Why      string    `json:"why,omitempty"` // why it was refused or cancelled, or has an unknown outcome
 
@@ -149,5 +150,5 @@ type Inverse struct {
 	Args    string    `json:"args,omitempty"`
 	Problem string    `json:"problem,omitempty"`
 	Until   time.Time `json:"until"`
-	Call    string    `json:"call,omitempty"` // set once it has been tried, so that it never is again
+	Call    string    `json:"call,omitempty"` // its latest try
 }

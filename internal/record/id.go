@@ -11,7 +11,7 @@ import (
 )
 
 // Format is the version that every record is stored under.
-const Format = 1
+const Format = 2
 
 // NewID returns 60 random bits in a form that is easy to type.
 func NewID() string { return strings.ToLower(rand.Text()[:12]) }
@@ -58,6 +58,13 @@ func NoticeID(run, tool string) string { return run + "." + Hash(tool)[:8] }
 func RunOf(id string) string {
 	run, _, _ := strings.Cut(id, ".")
 	return run
+}
+
+// StepOf returns the step that a call or a card belongs to.
+func StepOf(id string) string {
+	run, rest, _ := strings.Cut(id, ".")
+	step, _, _ := strings.Cut(rest, ".")
+	return run + "." + step
 }
 
 // Hash returns 128 bits that depend on each part and on where it ends.

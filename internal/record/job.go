@@ -9,8 +9,10 @@ import (
 type Job struct {
 	Kind JobKind `json:"kind"`
 	ID   string  `json:"id"`
-	// Line keeps order: a replica runs the jobs of one line one after another.
-	Line     string `json:"line,omitempty"`
+	// Agent is whose share of a worker the job counts against. Jobs without one have a share together.
+	Agent string `json:"agent,omitempty"`
+	// OrderKey keeps order within a replica: jobs with the same key run one after another.
+	OrderKey string `json:"line,omitempty"`
 	Arg      string `json:"arg,omitempty"`
 	Failures int    `json:"failures,omitempty"`
 }

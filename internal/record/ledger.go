@@ -30,6 +30,7 @@ const (
 	EventAsked     EventKind = "asked"
 	EventDecided   EventKind = "decided"
 	EventStarted   EventKind = "started"
+	EventUnsent    EventKind = "unsent" // its sender knew that nothing went out, so it is ready again
 	EventFinished  EventKind = "finished"
 	EventStopped   EventKind = "stopped"
 	EventSealed    EventKind = "sealed"

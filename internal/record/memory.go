@@ -7,13 +7,21 @@ type Memory struct {
 	Stopped string `json:"stopped,omitempty"` // by whom
 	Sealed  bool   `json:"sealed,omitempty"`
 
-	Step   int      `json:"step,omitempty"`
-	Count  int      `json:"count,omitempty"` // of the step's calls
-	Cards  []string `json:"cards,omitempty"` // of the step
-	Raised int      `json:"raised,omitempty"`
+	Step    int      `json:"step,omitempty"`
+	Count   int      `json:"count,omitempty"`   // of the step's calls
+	Earlier []string `json:"earlier,omitempty"` // calls of earlier steps that were still open when it was judged
+	Cards   []string `json:"cards,omitempty"`   // of the step, and those that the earlier calls wait on
+	Raised  int      `json:"raised,omitempty"`
 
-	Secrets []string               `json:"secrets,omitempty"` // values of secret arguments, masked wherever else they turn up
-	Tools   map[string]*ToolMemory `json:"tools,omitempty"`
+	Secrets  []string               `json:"secrets,omitempty"` // values of secret arguments, masked wherever else they turn up
+	Tools    map[string]*ToolMemory `json:"tools,omitempty"`
+	Sessions map[string]Session     `json:"sessions,omitempty"` // with stateful servers, by name
+}
+
+// Session is the process or MCP session that a run has to itself.
+type Session struct {
+	ID      string `json:"id"`
+	Replica string `json:"replica"` // the one that has it
 }
 
 // Tool returns what is remembered of a tool, which may be nothing yet.

@@ -63,7 +63,7 @@ func (e FieldErrors) Error() string { return fmt.Sprint(map[string]string(e)) }
 
 // Outcome is what came of sending a call.
 type Outcome struct {
-	State  State // Done, Failed or Unknown
+	State  State // Done, Failed or Unknown; Ready if it is certain that nothing was sent
 	Text   string
 	JSON   json.RawMessage
 	Images []Image
@@ -87,6 +87,7 @@ const (
 	TooLate
 	AtLimit
 	OnPause
+	Busy // too much work is queued
 )
 
 // Refuse words a Refusal.

@@ -20,12 +20,12 @@ type List[T any] string
 // Append adds values at the end.
 func (l List[T]) Append(tx *Tx, values ...T) {
 	for _, value := range values {
-		tx.write("RPUSH", tx.key(string(l)), tx.encode(formatWord, value))
+		tx.write("RPUSH", tx.typed(string(l), "list"), tx.encode(formatWord, value))
 	}
 }
 
 // KeepLast drops all but the newest n values.
-func (l List[T]) KeepLast(tx *Tx, n int) { tx.write("LTRIM", tx.key(string(l)), -n, -1) }
+func (l List[T]) KeepLast(tx *Tx, n int) { tx.write("LTRIM", tx.typed(string(l), "list"), -n, -1) }
 
 // Delete empties the list.
 func (l List[T]) Delete(tx *Tx) { tx.write("DEL", tx.key(string(l))) }
@@ -66,7 +66,7 @@ type Table[T any] string
 
 // Put stores value under name.
 func (t Table[T]) Put(tx *Tx, name string, value T) {
-	tx.write("HSET", tx.key(string(t)), name, tx.encode(formatWord, value))
+	tx.write("HSET", tx.typed(string(t), "hash"), name, tx.encode(formatWord, value))
 }
 
 // Delete empties the table.
@@ -74,7 +74,7 @@ func (t Table[T]) Delete(tx *Tx) { tx.write("DEL", tx.key(string(t))) }
 
 // All returns the committed values.
 func (t Table[T]) All(tx *Tx) map[string]T {
-	stored := fetch(tx, func(p redis.Pipeliner) reply[map[string]string] { return p.HGetAll(tx.ctx, tx.key(string(t))).Result })
+	stored := fetchBulk(tx, func(c redis.Cmdable) (map[string]string, error) { return c.HGetAll(tx.ctx, tx.key(string(t))).Result() })
 	values := make(map[string]T, len(stored))
 	for name, item := range stored {
 		values[name] = decodeItem[T](tx, string(t), item)
@@ -95,15 +95,15 @@ type Index string
 
 // Add puts member at a time.
 func (x Index) Add(tx *Tx, member string, at time.Time) {
-	tx.write("ZADD", tx.key(string(x)), at.UnixMilli(), member)
+	tx.write("ZADD", tx.typed(string(x), "zset"), at.UnixMilli(), member)
 }
 
 // Remove takes member out.
-func (x Index) Remove(tx *Tx, member string) { tx.write("ZREM", tx.key(string(x)), member) }
+func (x Index) Remove(tx *Tx, member string) { tx.write("ZREM", tx.typed(string(x), "zset"), member) }
 
 // RemoveBefore takes out every member earlier than at.
 func (x Index) RemoveBefore(tx *Tx, at time.Time) {
-	tx.write("ZREMRANGEBYSCORE", tx.key(string(x)), "-inf", "("+millis(at))
+	tx.write("ZREMRANGEBYSCORE", tx.typed(string(x), "zset"), "-inf", "("+millis(at))
 }
 
 // DropAfter has Redis delete the index once this long passes without another DropAfter.
@@ -173,17 +173,17 @@ func millis(t time.Time) string { return strconv.FormatInt(t.UnixMilli(), 10) }
 type Set string
 
 // Add puts member in.
-func (s Set) Add(tx *Tx, member string) { tx.write("SADD", tx.key(string(s)), member) }
+func (s Set) Add(tx *Tx, member string) { tx.write("SADD", tx.typed(string(s), "set"), member) }
 
 // Remove takes member out.
-func (s Set) Remove(tx *Tx, member string) { tx.write("SREM", tx.key(string(s)), member) }
+func (s Set) Remove(tx *Tx, member string) { tx.write("SREM", tx.typed(string(s), "set"), member) }
 
 // Delete empties the set.
 func (s Set) Delete(tx *Tx) { tx.write("DEL", tx.key(string(s))) }
 
 // Join takes member out and, if it was the last, queues job.
 func (s Set) Join(tx *Tx, member string, job record.Job) {
-	tx.write("join", tx.key(string(s)), member, tx.queueKey(job), tx.encode("", job))
+	tx.write("join", tx.typed(string(s), "set"), member, tx.queueKey(job), tx.encode("", job))
 }
 
 // Fewer reports whether the set has fewer than n members, and if so has the commit check that it still does.
@@ -191,7 +191,7 @@ func (s Set) Fewer(tx *Tx, n int) bool {
 	if s.Count(tx) >= n {
 		return false
 	}
-	tx.check("fewer", tx.key(string(s)), n)
+	tx.check("fewer", tx.key(string(s)), "SCARD", n)
 	return true
 }
 
@@ -209,7 +209,7 @@ func (s Set) Members(tx *Tx) []string {
 type Counters string
 
 // Add raises a counter by one.
-func (c Counters) Add(tx *Tx, name string) { tx.write("HINCRBY", tx.key(string(c)), name, 1) }
+func (c Counters) Add(tx *Tx, name string) { tx.write("HINCRBY", tx.typed(string(c), "hash"), name, 1) }
 
 // Get returns a counter, or zero.
 func (c Counters) Get(tx *Tx, name string) int64 {
@@ -218,7 +218,7 @@ func (c Counters) Get(tx *Tx, name string) int64 {
 
 // SetTime stores a time under name.
 func (c Counters) SetTime(tx *Tx, name string, at time.Time) {
-	tx.write("HSET", tx.key(string(c)), name, at.UnixMilli())
+	tx.write("HSET", tx.typed(string(c), "hash"), name, at.UnixMilli())
 }
 
 // Time returns what SetTime stored, or the zero time.

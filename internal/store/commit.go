@@ -5,8 +5,8 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"strconv"
-	"sync"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -28,29 +28,40 @@ var (
 const (
 	patience    = 8 * time.Second // with a Redis that does not answer
 	replicaWait = 2 * time.Second
+	bulky       = 256 << 10 // a commit of this many bytes gets a connection of its own, so as to hold up no other
 )
 
 func (tx *Tx) commit() error {
+	defer tx.dropHeadStarts()
+	tx.flushJobs()
 	tx.flushRecords()
 	tx.flushEvents()
-	if tx.err != nil || len(tx.writes) == 0 && !tx.recalled {
+	if tx.err != nil || len(tx.writes) == 0 && !tx.usedCache {
 		return tx.err
 	}
 	s := tx.store
-	slot := s.slots.take()
-	args := append(append([]any{slot.number}, tx.checks...), tx.writes...)
+	if err := s.ensureUpgraded(tx.ctx); err != nil {
+		return err
+	}
+	from := s.senders.get()
+	keys, args := []string{tx.key(senderKey(from.name))}, slices.Concat([]any{from.number}, tx.checks, tx.writes)
 
 	var reply []string
-	var wait, confirmed bool
+	var unconfirmed error
+	sent := time.Now()
 	err := s.persist(tx.ctx, func() (err error) {
-		wait = tx.replicas && s.hasReplicas(tx.ctx)
-		reply, confirmed, err = s.send(tx.ctx, []string{tx.key(slotKey(slot.name))}, args, wait)
+		unconfirmed = nil
+		if tx.replicas && s.hasReplicas(tx.ctx) {
+			reply, unconfirmed, err = s.sendAndWait(tx.ctx, keys, args)
+		} else {
+			reply, err = s.send(tx.ctx, keys, args, tx.size > bulky)
+		}
 		return err
 	})
 	if err != nil {
 		return fmt.Errorf("committing: %w", err)
 	}
-	s.slots.give(slot)
+	s.senders.put(from)
 	s.clock.setFromScript(reply[1], reply[2])
 	switch reply[0] {
 	case "conflict":
@@ -59,14 +70,12 @@ func (tx *Tx) commit() error {
 		return ErrLeaseLost
 	}
 	tx.applied()
-	if wait && !confirmed {
-		return ErrNotReplicated
-	}
-	return nil
+	tx.runHeadStarts(strings.Fields(reply[3]), sent)
+	return unconfirmed
 }
 
 func (tx *Tx) applied() {
-	for _, then := range tx.lastly {
+	for _, then := range tx.afterCommit {
 		then()
 	}
 	if tx.store.observe != nil {
@@ -76,26 +85,36 @@ func (tx *Tx) applied() {
 	}
 }
 
-func (s *Store) send(ctx context.Context, keys []string, args []any, wait bool) (words []string, confirmed bool, err error) {
-	if !wait {
-		words, err = batched(ctx, s.batcher, func(p redis.Pipeliner) reply[[]string] {
+func (s *Store) send(ctx context.Context, keys []string, args []any, alone bool) ([]string, error) {
+	if !alone {
+		words, err := batched(ctx, s.batcher, func(p redis.Pipeliner) reply[[]string] {
 			return commitScript.EvalSha(ctx, p, keys, args...).StringSlice
 		})
-		if redis.HasErrorPrefix(err, "NOSCRIPT") {
-			words, err = commitScript.Eval(ctx, s.client, keys, args...).StringSlice()
+		if !redis.HasErrorPrefix(err, "NOSCRIPT") {
+			return words, err
 		}
-		return words, false, err
 	}
+	return commitScript.Eval(ctx, s.client, keys, args...).StringSlice()
+}
+
+// sendAndWait also says why no replica of Redis confirmed the commit, if none did.
+func (s *Store) sendAndWait(ctx context.Context, keys []string, args []any) (words []string, unconfirmed, err error) {
 	// WAIT speaks only for its own connection, which the pipeline makes the script's.
 	pipe := s.client.Pipeline()
 	script := commitScript.Eval(ctx, pipe, keys, args...)
-	copies := pipe.Do(ctx, "WAIT", 1, replicaWait.Milliseconds())
-	if _, err := pipe.Exec(ctx); err != nil {
-		return nil, false, err
+	wait := pipe.Do(ctx, "WAIT", 1, replicaWait.Milliseconds())
+	_, _ = pipe.Exec(ctx) // each command keeps its own error
+	if words, err = script.StringSlice(); err != nil {
+		return nil, nil, err
 	}
-	words, err = script.StringSlice()
-	count, _ := copies.Int()
-	return words, count > 0, err
+	copies, err := wait.Int()
+	if _, refused := errors.AsType[redis.Error](err); refused {
+		return words, fmt.Errorf("%w, because Redis refuses WAIT (%w); let Assent's user run it", ErrNotReplicated, err), nil
+	}
+	if err == nil && copies == 0 {
+		unconfirmed = ErrNotReplicated
+	}
+	return words, unconfirmed, err
 }
 
 // persist repeats a request that is safe to repeat, so that a restart or a lost reply goes unnoticed.
@@ -103,41 +122,8 @@ func (s *Store) persist(ctx context.Context, request func() error) error {
 	start := time.Now()
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		err := s.fault(ctx, request())
-		if !errors.Is(err, ErrUnavailable) || time.Since(start) > patience || !sleep(ctx, pause) {
+		if !errors.Is(err, ErrUnavailable) || errors.Is(err, redis.ErrClosed) || time.Since(start) > patience || !sleep(ctx, pause) {
 			return err
 		}
 	}
-}
-
-// A slot carries one commit at a time, each with a higher number. Redis remembers the last that it applied,
-// so a commit whose reply was lost can be sent again, and a copy that arrives late does nothing.
-type slot struct {
-	name   string
-	number int64
-}
-
-type slots struct {
-	owner string
-	mutex sync.Mutex
-	made  int
-	free  []slot
-}
-
-func (s *slots) take() slot {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if last := len(s.free) - 1; last >= 0 {
-		taken := s.free[last]
-		s.free = s.free[:last]
-		taken.number++
-		return taken
-	}
-	s.made++
-	return slot{name: s.owner + ":" + strconv.Itoa(s.made), number: 1}
-}
-
-func (s *slots) give(used slot) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.free = append(s.free, used)
 }

@@ -1,75 +1,76 @@
 -- Applies one commit, or none of it. Lua does not roll back, so every check comes before the first write.
 --
--- KEYS[1]  the sender's slot, which holds the number of its last applied commit
+-- KEYS[1]  the sender's key, which holds the number of its last applied commit and the entries that it took
 -- ARGV[1]  this commit's number
 -- ARGV[2…] entries, each a length and then that many words: the checks, then the writes
--- Returns  the outcome (ok, conflict or lease) and Redis's time
-local time = redis.call('TIME')
-local function reply(outcome) return {outcome, time[1], time[2]} end
+-- Returns  the outcome (ok, conflict or lease), Redis's time, and the ids of the stream entries that were taken
+local call, ARGV = redis.call, ARGV
+local time = call('TIME')
+local taken = ''
 
-local applied = redis.call('GET', KEYS[1])
-if applied and tonumber(applied) >= tonumber(ARGV[1]) then
-  redis.call('PEXPIRE', KEYS[1], 86400000) -- a write, so that a WAIT on this connection covers the first sending
-  return reply('ok')
+local applied = call('GET', KEYS[1])
+if applied then
+  local number, entries = string.match(applied, '^(%d+)(.*)')
+  if tonumber(number) >= tonumber(ARGV[1]) then
+    call('PEXPIRE', KEYS[1], 86400000) -- a write, so that a WAIT on this connection covers the first sending
+    return {'ok', time[1], time[2], entries}
+  end
 end
 
--- A key of the wrong type would stop the script halfway.
-local types = {
-  RPUSH = 'list', LTRIM = 'list', ledger = 'list', SADD = 'set', SREM = 'set', join = 'set', XADD = 'stream',
-  ZADD = 'zset', ZREM = 'zset', ZREMRANGEBYSCORE = 'zset', HSET = 'hash', HDEL = 'hash', HINCRBY = 'hash', mark = 'hash', unmark = 'hash',
-}
-local found = {}
-local function foreign(key, want)
-  found[key] = found[key] or redis.call('TYPE', key).ok
-  return found[key] ~= want and found[key] ~= 'none' and key
-end
-
-local i = 2
-while i <= #ARGV do
-  local word = ARGV[i + 1]
-  local key = types[word] and (foreign(ARGV[i + 2], types[word])
-    or word == 'ledger' and foreign(ARGV[i + 3], 'string')
-    or (word == 'join' or word == 'mark' or word == 'unmark') and foreign(ARGV[i + 4], 'stream'))
-  if key then return redis.error_reply('WRONGTYPE ' .. key .. ' is a ' .. found[key]) end
-  i = i + tonumber(ARGV[i]) + 1
-end
-
-i = 2
-while i <= #ARGV do
-  local length, word, key = tonumber(ARGV[i]), ARGV[i + 1], ARGV[i + 2]
-  local a, b, c = ARGV[i + 3], ARGV[i + 4], ARGV[i + 5]
+local i, last = 2, #ARGV
+while i <= last do
+  local length, word, key, a = ARGV[i] + 0, ARGV[i + 1], ARGV[i + 2], ARGV[i + 3]
+  local refusal
 
   if word == 'revision' then -- key, header; empty for a record that must not exist
-    if redis.call('GETRANGE', key, 0, math.max(#a, 1) - 1) ~= a then return reply('conflict') end
-  elseif word == 'fewer' then -- set, limit
-    if redis.call('SCARD', key) >= tonumber(a) then return reply('conflict') end
-  elseif word == 'before' then -- milliseconds
-    if time[1] * 1000 + time[2] / 1000 >= tonumber(key) then return reply('conflict') end
+    if call('GETRANGE', key, '0', a == '' and '0' or #a - 1) ~= a then refusal = 'conflict' end
+  elseif word == 'exists' then -- key
+    if call('EXISTS', key) == 0 then refusal = 'conflict' end
+  elseif word == 'type' then -- key, type: a key of another type would stop the script halfway
+    local found = call('TYPE', key).ok
+    if found ~= a and found ~= 'none' then return redis.error_reply('WRONGTYPE ' .. key .. ' is a ' .. found) end
   elseif word == 'lease' then -- stream, entry, holder, term
-    local held = redis.pcall('XPENDING', key, 'workers', a, a, 1)
-    if not held or not held[1] or held[1][2] ~= b or held[1][4] ~= tonumber(c) then return reply('lease') end
+    local held = redis.pcall('XPENDING', key, 'workers', a, a, '1')
+    if not held or not held[1] or held[1][2] ~= ARGV[i + 4] or held[1][4] ~= tonumber(ARGV[i + 5]) then refusal = 'lease' end
+  elseif word == 'before' then -- milliseconds
+    if time[1] * 1000 + time[2] / 1000 >= tonumber(key) then refusal = 'conflict' end
+  elseif word == 'fewer' then -- key, the command that counts it, limit
+    if call(a, key) >= tonumber(ARGV[i + 4]) then refusal = 'conflict' end
 
   elseif word == 'ledger' then -- list, counter, events
-    local last = redis.call('INCRBY', a, length - 3)
-    for j = 4, length do
-      redis.call('RPUSH', key, string.format('%d ', last - length + j) .. ARGV[i + j])
-    end
-  elseif word == 'join' then -- set, member, stream, job
-    if redis.call('SREM', key, a) == 1 and redis.call('SCARD', key) == 0 then redis.call('XADD', b, '*', 'job', c) end
-  elseif word == 'mark' then -- hash, field, stream, job
-    if redis.call('HINCRBY', key, a, 1) == 1 then redis.call('XADD', b, '*', 'job', c) end
+    local before, lines = call('INCRBY', a, length - 3) - length, {}
+    for j = 4, length do lines[j - 3] = string.format('%d ', before + j) .. ARGV[i + j] end
+    call('RPUSH', key, unpack(lines))
+  elseif word == 'join' then -- set, member, stream, job: queues the job if the member was the last
+    if call('SREM', key, a) == 1 and call('SCARD', key) == 0 then call('XADD', ARGV[i + 4], '*', 'job', ARGV[i + 5]) end
+  elseif word == 'mark' then -- hash, field, stream, job: queues the job unless one exists for the field
+    if call('HINCRBY', key, a, '1') == 1 then call('XADD', ARGV[i + 4], '*', 'job', ARGV[i + 5]) end
   elseif word == 'unmark' then -- hash, field, stream, job: runs again if it was marked meanwhile
-    if tonumber(redis.call('HGET', key, a) or 1) > 1 then
-      redis.call('HSET', key, a, 1)
-      redis.call('XADD', b, '*', 'job', c)
+    if tonumber(call('HGET', key, a) or 1) > 1 then
+      call('HSET', key, a, '1')
+      call('XADD', ARGV[i + 4], '*', 'job', ARGV[i + 5])
     else
-      redis.call('HDEL', key, a)
+      call('HDEL', key, a)
+    end
+  elseif word == 'enter' then -- list, stream, job: queues the job if it is the first of its sequence
+    if call('RPUSH', key, ARGV[i + 4]) == 1 then call('XADD', a, '*', 'job', ARGV[i + 4]) end
+  elseif word == 'leave' then -- list, stream, job: queues the next job if this one was the first
+    local front = call('LRANGE', key, '0', '1')
+    call('LREM', key, '1', ARGV[i + 4])
+    if front[1] == ARGV[i + 4] and front[2] then call('XADD', a, '*', 'job', front[2]) end
+  elseif word == 'take' then -- stream, holder, job: adds a job that is leased to the sender from the start
+    taken = taken .. ' ' .. call('XADD', key, '*', 'job', ARGV[i + 4])
+    if (redis.pcall('XREADGROUP', 'GROUP', 'workers', a, 'STREAMS', key, '>') or {}).err then
+      call('XGROUP', 'CREATE', key, 'workers', '0')
+      call('XREADGROUP', 'GROUP', 'workers', a, 'STREAMS', key, '>')
     end
   else
-    redis.call(unpack(ARGV, i + 1, i + length))
+    call(unpack(ARGV, i + 1, i + length))
   end
+
+  if refusal then return {refusal, time[1], time[2], ''} end
   i = i + length + 1
 end
 
-redis.call('SET', KEYS[1], ARGV[1], 'PX', 86400000)
-return reply('ok')
+call('SET', KEYS[1], ARGV[1] .. taken, 'PX', '86400000')
+return {'ok', time[1], time[2], taken}

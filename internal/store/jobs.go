@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,23 +13,83 @@ import (
 	"github.com/assent-bot/assent/internal/text"
 )
 
+// jobChange is a job that a commit queues, or takes out of its sequence.
+type jobChange struct {
+	job      record.Job
+	sequence string
+	over     bool
+}
+
 // Queue adds a job with the commit. For a kind that coalesces, an existing job for the same ID runs once more instead.
 func (tx *Tx) Queue(job record.Job) {
 	if job.Kind.Coalesces() {
-		tx.write("mark", tx.key(marks), job.ID, tx.queueKey(job), tx.encode("", job))
+		tx.write("mark", tx.typed(marks, "hash"), job.ID, tx.queueKey(job), tx.encode("", job))
 		return
 	}
+	tx.QueueIn("", job)
+}
+
+// QueueIn is Queue for a job that must wait until those before it in a sequence have left it. An empty sequence is none.
+func (tx *Tx) QueueIn(sequence string, job record.Job) {
+	tx.jobs = append(tx.jobs, jobChange{job: job, sequence: sequence})
+}
+
+// Leave takes a job out of its sequence. If it was the first, the next is queued.
+func (tx *Tx) Leave(sequence string, job record.Job) {
+	tx.jobs = append(tx.jobs, jobChange{job: job, sequence: sequence, over: true})
+}
+
+// flushJobs waits for the commit, so that a head start sees all that the transaction has done.
+func (tx *Tx) flushJobs() {
+	entered := map[string]bool{}
+	for i := 0; i < len(tx.jobs) && tx.err == nil; i++ { // a head start may add to them
+		change := tx.jobs[i]
+		job, sequence := change.job, sequenceKey(change.sequence)
+		var begun *begunJob
+		if !change.over && !entered[change.sequence] {
+			begun = tx.offer(job)
+		}
+		entered[change.sequence] = change.sequence != ""
+		switch {
+		case change.over:
+			tx.write("leave", tx.typed(sequence, "list"), tx.queueKey(job), tx.encode("", job))
+		case begun != nil && change.sequence != "":
+			tx.check("fewer", tx.typed(sequence, "list"), "LLEN", 1)
+			tx.write("RPUSH", tx.key(sequence), tx.encode("", job))
+			tx.begin(begun)
+		case begun != nil:
+			tx.begin(begun)
+		case change.sequence != "":
+			tx.write("enter", tx.typed(sequence, "list"), tx.queueKey(job), tx.encode("", job))
+		default:
+			tx.enqueue(job)
+		}
+	}
+}
+
+func (tx *Tx) enqueue(job record.Job) {
 	tx.write("XADD", tx.queueKey(job), "*", "job", tx.encode("", job))
 }
 
 // Post marks a new message as due. Messages of one run go out in order.
 func (tx *Tx) Post(subject record.Subject, id string) {
-	tx.Queue(record.Job{Kind: record.PostJob, ID: subject.Message(id), Line: record.RunOf(id)})
+	tx.Queue(record.Job{Kind: record.PostJob, ID: subject.Message(id), Agent: tx.agentOf(id), OrderKey: record.RunOf(id)})
 }
 
 // Redraw marks a message as out of date.
 func (tx *Tx) Redraw(subject record.Subject, id string) {
-	tx.Queue(record.Job{Kind: record.RedrawJob, ID: subject.Message(id)})
+	tx.Queue(record.Job{Kind: record.RedrawJob, ID: subject.Message(id), Agent: tx.agentOf(id)})
+}
+
+// agentOf names the agent of a card or a run's other message, if the transaction has read the card or the run's memory.
+func (tx *Tx) agentOf(id string) string {
+	if memory := Memory(record.RunOf(id)).loaded(tx); memory != nil {
+		return memory.Agent
+	}
+	if card := Card(id).loaded(tx); card != nil {
+		return card.Agent
+	}
+	return ""
 }
 
 // Alert tells people of a fault, unless one with this id was raised in the last day.
@@ -52,57 +113,22 @@ func (tx *Tx) Once(request string) bool {
 	return true
 }
 
-// SetTimer queues job at a time, in place of any timer for the same job.
-func (tx *Tx) SetTimer(job record.Job, at time.Time) {
-	tx.write("ZADD", tx.key(timers), at.UnixMilli(), tx.timer(job))
-}
+func (tx *Tx) queueKey(job record.Job) string { return tx.typed(queueKey(job.Kind.Queue()), "stream") }
 
-// StopTimer removes job's timer.
-func (tx *Tx) StopTimer(job record.Job) { tx.write("ZREM", tx.key(timers), tx.timer(job)) }
-
-func (tx *Tx) timer(job record.Job) []byte { return tx.encode(string(job.Kind.Queue())+" ", job) }
-
-func (tx *Tx) queueKey(job record.Job) string { return tx.key(queueKey(job.Kind.Queue())) }
-
-// KEYS[1] is the timers, each "QUEUE JOB". ARGV is the queues' prefix, the clock's shift and the most to move.
-var forwardScript = redis.NewScript(`
-local time = redis.call('TIME')
-local now = string.format('%d', time[1] * 1000 + math.floor(time[2] / 1000) + ARGV[2])
-local due = redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', now, 'LIMIT', 0, ARGV[3])
-for _, timer in ipairs(due) do
-  local space = string.find(timer, ' ', 1, true)
-  redis.call('XADD', ARGV[1] .. string.sub(timer, 1, space - 1), '*', 'job', string.sub(timer, space + 1))
-  redis.call('ZREM', KEYS[1], timer)
-end
-return {#due == tonumber(ARGV[3]) and 'more' or 'done', time[1], time[2]}`)
-
-const timerTick = 100 * time.Millisecond
-
-// RunTimers moves due timers to their queues until ctx ends. Every replica does so.
-func (s *Store) RunTimers(ctx context.Context) {
-	for down := false; ; {
-		reply, err := forwardScript.Run(ctx, s.client, []string{s.prefix + timers},
-			s.prefix+queueKey(""), s.clock.shift().Milliseconds(), pageSize).StringSlice()
-		switch err = s.fault(ctx, err); {
-		case ctx.Err() != nil:
-			return
-		case err != nil && !down:
-			s.log.Error("Redis is unreachable; work waits until it is back", "error", err)
-		case err == nil && down:
-			s.log.Info("Redis is back")
+// Backlog is the number of jobs that wait or run in these queues.
+func (tx *Tx) Backlog(queues ...record.Queue) int {
+	return fetch(tx, func(p redis.Pipeliner) reply[int] {
+		var lengths []*redis.IntCmd
+		for _, queue := range queues {
+			lengths = append(lengths, p.XLen(tx.ctx, tx.key(queueKey(queue))), p.XLen(tx.ctx, tx.key(takenKey(queue))))
 		}
-		if down = err != nil; !down {
-			s.clock.setFromScript(reply[1], reply[2])
+		return func() (total int, err error) {
+			for _, length := range lengths {
+				total, err = total+int(length.Val()), cmp.Or(err, length.Err())
+			}
+			return total, err
 		}
-		if (down || reply[0] == "done") && !sleep(ctx, timerTick) {
-			return
-		}
-	}
-}
-
-// Backlog is the number of jobs that wait or run in a queue.
-func (tx *Tx) Backlog(queue record.Queue) int {
-	return int(fetch(tx, func(p redis.Pipeliner) reply[int64] { return p.XLen(tx.ctx, tx.key(queueKey(queue))).Result }))
+	})
 }
 
 // DropJobs discards a page of a queue's jobs from before a time, and reports whether there were any.
@@ -114,7 +140,7 @@ func (tx *Tx) DropJobs(queue record.Queue, before time.Time) bool {
 	})
 	for _, entry := range entries {
 		if job, err := jobOf(entry); err == nil && job.Kind.Coalesces() {
-			tx.write("HDEL", tx.key(marks), job.ID)
+			tx.write("HDEL", tx.typed(marks, "hash"), job.ID)
 		}
 		tx.write("XDEL", stream, entry.ID)
 	}
@@ -142,10 +168,11 @@ return 0`)
 // ForgetConsumers removes what long-gone processes left in the queues' groups. It is only tidying, so it ignores failures.
 func (s *Store) ForgetConsumers(ctx context.Context) {
 	for _, queue := range record.Queues {
-		stream := s.prefix + queueKey(queue)
-		for _, consumer := range s.client.XInfoConsumers(ctx, stream, group).Val() {
-			if consumer.Idle > 24*time.Hour {
-				forgetScript.Run(ctx, s.client, []string{stream}, consumer.Name)
+		for _, stream := range []string{s.prefix + queueKey(queue), s.prefix + takenKey(queue)} {
+			for _, consumer := range s.client.XInfoConsumers(ctx, stream, group).Val() {
+				if consumer.Idle > 24*time.Hour {
+					forgetScript.Run(ctx, s.client, []string{stream}, consumer.Name)
+				}
 			}
 		}
 	}

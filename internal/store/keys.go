@@ -23,8 +23,8 @@ func Outputs(run string) Table[record.Output] { return Table[record.Output]("out
 // OpenCalls holds the calls that a run's next step waits for.
 func OpenCalls(run string) Set { return Set("open:" + run) }
 
-// OpenPreviews holds the previews that a step's cards wait for.
-func OpenPreviews(run string) Set { return Set("previews:" + run) }
+// OpenPreviews holds the previews that a step's cards wait for. Format 1 kept them by run.
+func OpenPreviews(step string) Set { return Set("previews:" + step) }
 
 // Errors counts a run's failed calls by tool.
 func Errors(run string) Counters { return Counters("errors:" + run) }
@@ -49,6 +49,12 @@ func Alert(id string) Key[record.Alert] { return Key[record.Alert]("alert:" + id
 
 // Brief is a prompt and tool list, under the hash of its content.
 func Brief(id string) Key[record.Brief] { return Key[record.Brief]("brief:" + id) }
+
+// BriefUsers holds the runs that use a brief, which goes with the last of them.
+func BriefUsers(brief string) Set { return Set("brief-users:" + brief) }
+
+// Stats holds the rows that an agent's figures are counted from.
+func Stats(agent string) Series[record.Row] { return Series[record.Row]("stats:" + agent) }
 
 // Agent holds an agent's notes, news and pause.
 func Agent(name string) Key[record.Agent] { return Key[record.Agent]("agent:" + name) }
@@ -110,6 +116,7 @@ const (
 	LastSuccess   Counters              = "last-success"
 	LastAnswer    Counters              = "last-answer"
 	Pauses        Counters              = "retry-after" // until when each Slack method is closed
+	Upkeep        Counters              = "upkeep"      // how far housekeeping has come, under the names below
 
 	heartbeats Index = "replicas"
 )
@@ -122,8 +129,17 @@ const (
 
 func seen(request string) Key[time.Time] { return Key[time.Time]("seen:" + request) }
 
-func ledgerKey(run string) string        { return "ledger:" + run }
-func ledgerCountKey(run string) string   { return "ledger-count:" + run }
-func queueKey(queue record.Queue) string { return "queue:" + string(queue) }
-func slotKey(slot string) string         { return "commit:" + slot }
-func paceKey(name string) string         { return "pace:" + name }
+func ledgerKey(run string) string              { return "ledger:" + run }
+func ledgerCountKey(run string) string         { return "ledger-count:" + run }
+func queueKey(queue record.Queue) string       { return "jobs:" + string(queue) }
+func takenKey(queue record.Queue) string       { return "taken:" + string(queue) } // head starts
+func formerQueueKey(queue record.Queue) string { return "queue:" + string(queue) }
+func sequenceKey(name string) string           { return "sequence:" + name }
+func senderKey(name string) string             { return "commit:" + name }
+func paceKey(name string) string               { return "pace:" + name }
+
+// The times in Upkeep.
+const (
+	FilledIn           = "filled-in"           // the runs of format 1 were given their rows and brief users
+	TranscriptsDropped = "transcripts-dropped" // runs that ended before this have no conversation
+)

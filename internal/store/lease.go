@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -24,7 +25,9 @@ type Lease struct {
 	finished atomic.Bool
 	lose     context.CancelCauseFunc
 	draining context.Context
-	known    recollection
+	cache    readCache
+
+	ahead, done chan struct{} // for a job with an order key: the one before it is over, and this one is
 }
 
 // Later is an error with which a handler puts its job off without counting a failure.
@@ -37,8 +40,8 @@ func (l Later) Error() string { return "put off for " + l.Wait.String() }
 
 // View is Store.View, and spares the job's commits from fetching the same records again.
 func (l *Lease) View(ctx context.Context, read func(*Tx) error) error {
-	l.known = recollection{}
-	return l.store.begin(ctx, l.known).run(read)
+	l.cache = readCache{}
+	return l.store.begin(ctx, l.cache).run(read)
 }
 
 // Update is Store.Update, for as long as the lease is held. It outlasts an outage of Redis,
@@ -46,7 +49,7 @@ func (l *Lease) View(ctx context.Context, read func(*Tx) error) error {
 func (l *Lease) Update(ctx context.Context, change func(*Tx) error) error {
 	for {
 		err := l.UpdateOnce(ctx, change)
-		if !errors.Is(err, ErrUnavailable) || !sleep(ctx, time.Second) {
+		if !errors.Is(err, ErrUnavailable) || errors.Is(err, redis.ErrClosed) || !sleep(ctx, time.Second) {
 			return err
 		}
 	}
@@ -54,7 +57,7 @@ func (l *Lease) Update(ctx context.Context, change func(*Tx) error) error {
 
 // UpdateOnce is Update that gives up on a Redis that does not answer.
 func (l *Lease) UpdateOnce(ctx context.Context, change func(*Tx) error) error {
-	return l.store.update(ctx, l.known, func(tx *Tx) error {
+	return l.store.update(ctx, l.cache, func(tx *Tx) error {
 		tx.check("lease", l.stream, l.entry, l.store.self, l.term)
 		return change(tx)
 	})
@@ -68,11 +71,11 @@ func (l *Lease) Finish(ctx context.Context, change func(*Tx) error) error {
 		}
 		l.end(tx)
 		if job := l.Job; job.Kind.Coalesces() {
-			again := record.Job{Kind: job.Kind, ID: job.ID}
+			again := record.Job{Kind: job.Kind, ID: job.ID, Agent: job.Agent}
 			if job.Kind == record.PostJob {
 				again.Kind = record.RedrawJob
 			}
-			tx.write("unmark", tx.key(marks), job.ID, tx.queueKey(again), tx.encode("", again))
+			tx.write("unmark", tx.typed(marks, "hash"), job.ID, tx.queueKey(again), tx.encode("", again))
 		}
 		return nil
 	})
@@ -84,7 +87,7 @@ func (l *Lease) Confirm(ctx context.Context) error {
 	if time.Since(*l.renewed.Load()) < l.store.term*3/4 {
 		return nil
 	}
-	return l.store.renew(ctx, l.stream, map[string]*Lease{l.entry: l})
+	return l.store.renew(ctx, []*Lease{l})
 }
 
 // Draining ends when the process wants to stop. Work that has not begun should be put off.
@@ -93,7 +96,7 @@ func (l *Lease) Draining() context.Context { return l.draining }
 func (l *Lease) end(tx *Tx) {
 	tx.write("XACK", l.stream, group, l.entry)
 	tx.write("XDEL", l.stream, l.entry)
-	tx.lastly = append(tx.lastly, func() { l.finished.Store(true) })
+	tx.afterCommit = append(tx.afterCommit, func() { l.finished.Store(true) })
 }
 
 // putOff ends this delivery and has job come again. A mark stays, since its job lives on.
@@ -103,43 +106,44 @@ func (l *Lease) putOff(ctx context.Context, job record.Job, wait time.Duration) 
 		if wait > 0 {
 			tx.SetTimer(job, tx.now.Add(wait))
 		} else {
-			tx.write("XADD", l.stream, "*", "job", tx.encode("", job))
+			tx.enqueue(job)
 		}
 		return nil
 	})
 }
 
-// KEYS[1] is the stream. ARGV is the holder, then each entry and its term. Returns the entries that were lost.
+// ARGV is the holder, then each lease's entry and term. KEYS has the leases' streams. Returns the places of those that were lost.
 var renewScript = redis.NewScript(`
 local lost = {}
-for i = 2, #ARGV, 2 do
-  local held = redis.pcall('XPENDING', KEYS[1], 'workers', ARGV[i], ARGV[i], 1)
-  if held and held[1] and held[1][2] == ARGV[1] and held[1][4] == tonumber(ARGV[i + 1]) then
-    redis.call('XCLAIM', KEYS[1], 'workers', ARGV[1], 0, ARGV[i], 'RETRYCOUNT', ARGV[i + 1], 'JUSTID')
+for i, stream in ipairs(KEYS) do
+  local entry, term = ARGV[2 * i], ARGV[2 * i + 1]
+  local held = redis.pcall('XPENDING', stream, 'workers', entry, entry, 1)
+  if held and held[1] and held[1][2] == ARGV[1] and held[1][4] == tonumber(term) then
+    redis.call('XCLAIM', stream, 'workers', ARGV[1], 0, entry, 'RETRYCOUNT', term, 'JUSTID')
   else
-    table.insert(lost, ARGV[i])
+    table.insert(lost, i - 1)
   end
 end
 return lost`)
 
 // renew extends leases, and cancels the work of those that were lost.
-func (s *Store) renew(ctx context.Context, stream string, leases map[string]*Lease) error {
-	args := []any{s.self}
-	for entry, lease := range leases {
-		args = append(args, entry, lease.term)
+func (s *Store) renew(ctx context.Context, leases []*Lease) error {
+	streams, args := []string{}, []any{s.self}
+	for _, lease := range leases {
+		streams, args = append(streams, lease.stream), append(args, lease.entry, lease.term)
 	}
 	asked := time.Now()
-	lost, err := renewScript.Run(ctx, s.client, []string{stream}, args...).StringSlice()
+	lost, err := renewScript.Run(ctx, s.client, streams, args...).Int64Slice()
 	if err != nil {
 		return s.fault(ctx, err)
 	}
-	for _, entry := range lost {
-		leases[entry].lose(ErrLeaseLost)
-		delete(leases, entry)
-		err = ErrLeaseLost
-	}
-	for _, lease := range leases {
-		lease.renewed.Store(&asked)
+	for i, lease := range leases {
+		if slices.Contains(lost, int64(i)) {
+			lease.lose(ErrLeaseLost)
+			err = ErrLeaseLost
+		} else {
+			lease.renewed.Store(&asked)
+		}
 	}
 	return err
 }

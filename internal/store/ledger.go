@@ -20,7 +20,7 @@ func (tx *Tx) Log(event record.Event) {
 func (tx *Tx) flushEvents() {
 	for rest := tx.events; len(rest) > 0; {
 		run := rest[0].Run
-		words := []any{"ledger", tx.key(ledgerKey(run)), tx.key(ledgerCountKey(run))}
+		words := []any{"ledger", tx.typed(ledgerKey(run), "list"), tx.typed(ledgerCountKey(run), "string")}
 		for len(rest) > 0 && rest[0].Run == run {
 			words, rest = append(words, tx.encode(formatWord, rest[0])), rest[1:]
 		}

@@ -44,7 +44,7 @@ func (tx *Tx) Load(keys ...Named) {
 			names, full = append(names, name), append(full, tx.key(name))
 		}
 	}
-	if len(names) == 0 || tx.recall(names) {
+	if len(names) == 0 || tx.loadCached(names) {
 		return
 	}
 	for i, found := range fetch(tx, func(p redis.Pipeliner) reply[[]any] { return p.MGet(tx.ctx, full...).Result }) {
@@ -52,7 +52,7 @@ func (tx *Tx) Load(keys ...Named) {
 		if text, ok := found.(string); ok {
 			e.stored = splitHeader(text)
 		}
-		tx.known.note(names[i], e.stored)
+		tx.cache.put(names[i], e.stored)
 	}
 }
 
@@ -93,6 +93,14 @@ func (k Key[T]) Peek(tx *Tx) *T {
 	}
 	value, _ := e.value.(*T)
 	return value
+}
+
+// loaded is Peek that never goes to Redis.
+func (k Key[T]) loaded(tx *Tx) *T {
+	if tx.entries[string(k)] == nil {
+		return nil
+	}
+	return k.Peek(tx)
 }
 
 // OrNew is Get, with an empty record in place of none.
@@ -164,26 +172,17 @@ func readAll[T any](tx *Tx, key func(string) Key[T], ids []string, read func(Key
 	return values
 }
 
-// Brief returns a brief, which never changes and so is decoded once per process. It is empty if missing.
-func (tx *Tx) Brief(id string) *record.Brief {
-	if known, ok := tx.store.briefs.Load(id); ok {
-		return known.(*record.Brief)
-	}
-	brief := Brief(id).Peek(tx)
-	if brief == nil {
-		return &record.Brief{}
-	}
-	tx.store.briefs.Store(id, brief)
-	return brief
-}
-
 func (tx *Tx) flushRecords() {
 	var header string
+	if len(tx.begun) > 0 {
+		tx.written = readCache{}
+	}
 	for name, e := range tx.entries {
 		if e.watched {
 			tx.check("revision", tx.key(name), e.header)
 		}
 		if !e.dirty {
+			tx.written.put(name, e.stored)
 			continue
 		}
 		if header == "" {
@@ -193,7 +192,8 @@ func (tx *Tx) flushRecords() {
 		if e.value != nil {
 			text = string(tx.encode(header, e.value))
 		}
-		tx.known.note(name, splitHeader(text))
+		tx.cache.put(name, splitHeader(text))
+		tx.written.put(name, splitHeader(text))
 		switch {
 		case e.value == nil:
 			tx.write("DEL", tx.key(name))
@@ -212,6 +212,7 @@ func (tx *Tx) encode(header string, value any) []byte {
 	encoder := json.NewEncoder(buffer)
 	encoder.SetEscapeHTML(false)
 	tx.fail(encoder.Encode(value))
+	tx.size += buffer.Len()
 	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }
 

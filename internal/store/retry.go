@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	maxFailures   = 8  // about two minutes of backoff
-	maxDeliveries = 12 // a job that takes its replica down with it never gets to count a failure
-	keptSetAside  = 1000
+	maxFailures    = 8  // about two minutes of backoff
+	maxDeliveries  = 12 // a job that takes its replica down with it never gets to count a failure
+	concludeWithin = 2 * time.Second
+	keptSetAside   = 1000
 )
 
 // Failures that another try cannot mend.
@@ -22,29 +23,25 @@ var (
 	errUnreadable    = errors.New("it cannot be read")
 )
 
-func (w *worker) handle(ctx context.Context, lease *Lease) (err error) {
+// guard turns a handler's panic into a failure of its job.
+func (w *worker) guard(ctx context.Context, lease *Lease, handle func(context.Context, *Lease) error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			w.store.log.Error("a job panicked", "job", lease.Job.Kind, "id", lease.Job.ID, "stack", string(debug.Stack()))
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()
-	if w.draining.Err() != nil {
-		return Later{Arg: lease.Job.Arg}
-	}
-	if lease.term > maxDeliveries {
-		return errKillsReplicas
-	}
-	return w.Handle(ctx, lease)
+	return handle(ctx, lease)
 }
 
 // conclude ends a job as its handler's result says. If that fails too, the lease lapses and the job comes again.
+// So an outage counts against no job, but a job that fails while Redis answers others is in the end set aside.
 func (w *worker) conclude(ctx context.Context, lease *Lease, err error) {
 	if lease.finished.Load() || errors.Is(err, ErrLeaseLost) || errors.Is(context.Cause(ctx), ErrLeaseLost) {
 		return
 	}
 	aborted := ctx.Err() != nil
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), concludeWithin)
 	defer cancel()
 
 	job, log := lease.Job, w.store.log.With("job", lease.Job.Kind, "id", lease.Job.ID)
@@ -55,7 +52,7 @@ func (w *worker) conclude(ctx context.Context, lease *Lease, err error) {
 	case putOff:
 		job.Arg = later.Arg
 		err = lease.putOff(ctx, job, later.Wait)
-	case aborted, errors.Is(err, ErrUnavailable):
+	case aborted:
 		err = lease.putOff(ctx, job, 0)
 	case errors.Is(err, ErrNewerFormat):
 		log.Warn("leaving a job to a newer replica", "error", err)

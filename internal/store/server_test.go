@@ -17,7 +17,7 @@ func TestALeaseAndACommitOutliveARestartOfRedis(t *testing.T) {
 	jobs, _ := f.take(f.Store, record.Steps)
 	f.queue(step("run"))
 	held := next(f, jobs)
-	f.must(f.renew(f.ctx, held.stream, map[string]*Lease{held.entry: held.Lease}))
+	f.must(f.renew(f.ctx, []*Lease{held.Lease}))
 	f.must(held.Update(f.ctx, doing(increment)))
 
 	f.server.Kill()

@@ -44,12 +44,14 @@ type Store struct {
 	log     *slog.Logger
 	term    time.Duration
 	clock   clock
-	slots   slots
+	senders senders
 
 	failsOver bool // through Sentinel
 
 	lastFault atomic.Int64 // Unix milliseconds
 	replicas  atomic.Int64 // of Redis itself
+	upgraded  atomic.Bool
+	offerTo   atomic.Pointer[worker]
 	briefs    sync.Map
 	observe   func(record.Event)
 }
@@ -75,7 +77,7 @@ func Open(ctx context.Context, settings config.Redis, options Options) (*Store, 
 		failsOver: settings.Sentinel.Master != "",
 	}
 	s.clock.ahead = options.Ahead
-	s.slots.owner = s.self
+	s.senders.owner = s.self
 	if err := s.greet(ctx); err != nil {
 		_ = s.Close()
 		return nil, fmt.Errorf("%w; check redis.url and that the server is running", err)
@@ -106,16 +108,22 @@ func connect(settings config.Redis) (*redis.Client, error) {
 	}
 	// The client's own retries would apply a write twice. The commit resends safely instead.
 	const noRetries, poolSize = -1, 64
+	const noTimeout = -1 // the limit on stalls takes its place
+	stall := cmp.Or(max(options.ReadTimeout, 0), stallLimit)
+	options.DialTimeout = cmp.Or(options.DialTimeout, stallLimit)
+	options.Dialer = withStallLimit(redis.NewDialer(options), stall)
 	if sentinel := settings.Sentinel; sentinel.Master != "" {
 		return redis.NewFailoverClient(&redis.FailoverOptions{
 			MasterName: sentinel.Master, SentinelAddrs: sentinel.Addresses,
 			Username: options.Username, Password: options.Password, DB: options.DB, TLSConfig: options.TLSConfig,
 			MaxRetries: noRetries, DialerRetries: 1, PoolSize: poolSize, ContextTimeoutEnabled: true, Protocol: 2, DisableIdentity: true,
+			Dialer: options.Dialer, ReadTimeout: noTimeout, WriteTimeout: noTimeout, PoolTimeout: stall,
 		}), nil
 	}
 	options.MaxRetries, options.DialerRetries, options.PoolSize = noRetries, 1, cmp.Or(options.PoolSize, poolSize)
 	options.ContextTimeoutEnabled, options.Protocol, options.DisableIdentity = true, 2, true
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+	options.ReadTimeout, options.WriteTimeout, options.PoolTimeout = noTimeout, noTimeout, cmp.Or(options.PoolTimeout, stall)
 	return redis.NewClient(options), nil
 }
 
@@ -141,7 +149,7 @@ func (s *Store) readClock(ctx context.Context) error {
 
 // Writable fails unless Redis takes writes. One that is full, demoted or short of replicas still answers a Ping.
 func (s *Store) Writable(ctx context.Context) error {
-	return s.fault(ctx, s.client.Set(ctx, s.prefix+slotKey(s.self+":0"), 0, time.Second).Err())
+	return s.fault(ctx, s.client.Set(ctx, s.prefix+senderKey(s.self+":0"), 0, time.Second).Err())
 }
 
 // LastFault is when this process last failed to reach Redis.

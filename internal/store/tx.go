@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -20,15 +21,21 @@ type Tx struct {
 	now   time.Time
 	err   error
 
-	entries  map[string]*entry
-	checks   []any
-	writes   []any
-	events   []record.Event
-	lastly   []func()
-	replicas bool
+	entries     map[string]*entry
+	checks      []any
+	writes      []any
+	events      []record.Event
+	jobs        []jobChange
+	begun       []*begunJob
+	typeChecked []string
+	afterCommit []func()
+	size        int // of the values to be written
+	replicas    bool
+	attempt     int
 
-	known    recollection // nil outside a lease
-	recalled bool
+	cache     readCache // nil outside a lease
+	usedCache bool
+	written   readCache // for a head start: what the commit read and wrote
 }
 
 const maxAttempts = 64
@@ -39,17 +46,18 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 	return s.update(ctx, nil, change)
 }
 
-func (s *Store) update(ctx context.Context, known recollection, change func(*Tx) error) error {
+func (s *Store) update(ctx context.Context, cache readCache, change func(*Tx) error) error {
 	for attempt := range maxAttempts {
-		tx := s.begin(ctx, known)
+		tx := s.begin(ctx, cache)
+		tx.attempt = attempt
 		if err := tx.run(change); err == nil {
 			if err := tx.commit(); !errors.Is(err, errConflict) {
 				return err
 			}
-		} else if !tx.recalled || errors.Is(err, ErrUnavailable) { // a refusal must rest on fresh records
+		} else if !tx.usedCache || errors.Is(err, ErrUnavailable) { // a refusal must rest on fresh records
 			return err
 		}
-		clear(known)
+		clear(cache)
 		if !sleep(ctx, rand.N(time.Duration(attempt)*time.Millisecond+1)) {
 			return ctx.Err()
 		}
@@ -72,8 +80,8 @@ func Read[T any](ctx context.Context, s *Store, read func(*Tx) T) (T, error) {
 	return found, err
 }
 
-func (s *Store) begin(ctx context.Context, known recollection) *Tx {
-	return &Tx{ctx: ctx, store: s, now: s.Now(), entries: map[string]*entry{}, known: known}
+func (s *Store) begin(ctx context.Context, cache readCache) *Tx {
+	return &Tx{ctx: ctx, store: s, now: s.Now(), entries: map[string]*entry{}, cache: cache}
 }
 
 func (tx *Tx) run(change func(*Tx) error) error {
@@ -104,6 +112,16 @@ func (tx *Tx) write(words ...any) { tx.writes = append(append(tx.writes, len(wor
 
 func (tx *Tx) key(name string) string { return tx.store.prefix + name }
 
+// typed is key for a collection that is about to be written. The commit checks its type before it writes anything.
+func (tx *Tx) typed(name, kind string) string {
+	key := tx.key(name)
+	if !slices.Contains(tx.typeChecked, name) {
+		tx.typeChecked = append(tx.typeChecked, name)
+		tx.check("type", key, kind)
+	}
+	return key
+}
+
 func (tx *Tx) fail(err error) {
 	if tx.err == nil {
 		tx.err = err
@@ -121,5 +139,16 @@ func fetch[T any](tx *Tx, read func(redis.Pipeliner) reply[T]) T {
 		return err
 	})
 	tx.fail(err)
+	return found
+}
+
+// fetchBulk is fetch for a reply that may be large. It takes a connection of its own, so as to hold up no other request.
+func fetchBulk[T any](tx *Tx, read func(redis.Cmdable) (T, error)) (found T) {
+	if tx.err == nil {
+		tx.fail(tx.store.persist(tx.ctx, func() (err error) {
+			found, err = read(tx.store.client)
+			return err
+		}))
+	}
 	return found
 }

@@ -134,16 +134,16 @@ func TestDroppedJobsLeaveNoMark(t *testing.T) {
 	})
 }
 
-func TestALinesJobsRunInOrderAndHoldUpNoOthers(t *testing.T) {
+func TestJobsWithOneOrderKeyRunInOrderAndHoldUpNoOthers(t *testing.T) {
 	onEach(t, func(f *fixture) {
-		for _, job := range []record.Job{{ID: "first", Line: "run"}, {ID: "second", Line: "run"}, {ID: "other"}} {
+		for _, job := range []record.Job{{ID: "first", OrderKey: "run"}, {ID: "second", OrderKey: "run"}, {ID: "other"}} {
 			job.Kind = record.StepJob
 			f.queue(job)
 		}
 		jobs, _ := f.take(f.Store, record.Steps)
 		one, two := next(f, jobs), next(f, jobs)
 		if one.Job.ID == "second" || two.Job.ID == "second" || len(jobs) > 0 {
-			f.Fatal("the second of a line did not wait")
+			f.Fatal("the second did not wait")
 		}
 		one.result <- nil
 		two.result <- nil

@@ -61,7 +61,7 @@ func Asks(tx *store.Tx, catalog *config.Catalog, agent string, limit int) []Card
 	return openCards(tx, catalog, store.Asks(agent).All(tx, store.Span{Limit: limit}))
 }
 
-// StepAsks returns the open cards of a run's current step.
+// StepAsks returns the open cards of a run.
 func StepAsks(tx *store.Tx, catalog *config.Catalog, run string) []Card {
 	return openCards(tx, catalog, store.Memory(run).OrNew(tx).Cards)
 }

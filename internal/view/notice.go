@@ -1,6 +1,7 @@
 package view
 
 import (
+	"slices"
 	"time"
 
 	"github.com/assent-bot/assent/internal/record"
@@ -60,12 +61,21 @@ func LoadNotice(tx *store.Tx, id string) *Notice {
 		case undo.Call != "":
 			state := store.Call(undo.Call).OrNew(tx).State
 			line.Reverted, line.Problem = state == record.Done, revertProblems[state]
-		case tx.Now().Before(undo.Until):
-			shown.Revertible, shown.Until = shown.Revertible+1, undo.Until
+		}
+		if CanUndo(tx, call) && tx.Now().Before(call.Undo.Until) {
+			shown.Revertible, shown.Until = shown.Revertible+1, call.Undo.Until
 		}
 		shown.Calls = append(shown.Calls, line)
 	}
 	return shown
+}
+
+// CanUndo reports whether a call has an inverse that is not spent. A try that did nothing does not spend it.
+func CanUndo(tx *store.Tx, call *record.Call) bool {
+	if call.Undo == nil || call.Undo.Problem != "" {
+		return false
+	}
+	return call.Undo.Call == "" || slices.Contains([]record.State{record.Failed, record.Refused, record.Cancelled}, store.Call(call.Undo.Call).OrNew(tx).State)
 }
 
 var revertProblems = map[record.State]string{

@@ -57,11 +57,9 @@ func History(tx *store.Tx, agent string, since time.Time) iter.Seq2[*record.Run,
 				if run.Origin == record.FromRevert {
 					continue
 				}
-				var calls []*record.Call
-				for step, count := range run.Steps {
-					calls = append(calls, StepCalls(tx, run.ID, step+1, count)...)
-				}
-				if tx.Forget(); !yield(run, calls) {
+				calls := RunCalls(tx, run)
+				tx.Forget()
+				if !yield(run, calls) {
 					return
 				}
 			}
@@ -69,9 +67,23 @@ func History(tx *store.Tx, agent string, since time.Time) iter.Seq2[*record.Run,
 	}
 }
 
+// RunCalls is StepCalls for all of a run's steps.
+func RunCalls(tx *store.Tx, run *record.Run) []*record.Call {
+	var ids []string
+	for step, count := range run.Steps {
+		ids = append(ids, record.CallIDs(run.ID, step+1, count)...)
+	}
+	return Calls(tx, ids)
+}
+
 // StepCalls returns the model's calls of one step, each edited one replaced by its edit.
 func StepCalls(tx *store.Tx, run string, step, count int) []*record.Call {
-	calls := store.GetAll(tx, store.Call, record.CallIDs(run, step, count))
+	return Calls(tx, record.CallIDs(run, step, count))
+}
+
+// Calls returns the calls with these ids, each edited one replaced by its edit.
+func Calls(tx *store.Tx, ids []string) []*record.Call {
+	calls := store.GetAll(tx, store.Call, ids)
 	for i, call := range calls {
 		if call.Cause == record.Edited {
 			calls[i] = store.Call(record.EditID(call.ID)).OrNew(tx)

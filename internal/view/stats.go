@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/text"
@@ -44,6 +43,7 @@ type Figures struct {
 	Histogram    []Bucket `json:"answer_histogram"`
 	Warnings     []string `json:"warnings"`
 
+	runs  map[string]bool
 	times []time.Duration
 }
 
@@ -62,104 +62,38 @@ type tallies map[string]*Figures
 
 func (t tallies) of(name string) *Figures {
 	if t[name] == nil {
-		t[name] = &Figures{Name: name}
+		t[name] = &Figures{Name: name, runs: map[string]bool{}}
 	}
 	return t[name]
 }
 
-// LoadStats works out the agents' figures since a time, from at most maxRuns runs of each; zero means all.
-func LoadStats(tx *store.Tx, agents []string, since time.Time, maxRuns int) Stats {
+// LoadStats works out the agents' figures since a time.
+func LoadStats(tx *store.Tx, agents []string, since time.Time, _ int) Stats {
 	byAgent, byTool, byOwner := tallies{}, tallies{}, tallies{}
+	filledIn := !store.Upkeep.Time(tx, store.FilledIn).IsZero()
 	for _, name := range agents {
-		agent, accepted := byAgent.of(name), acceptedRules(tx, name)
-		for _, calls := range History(tx, name, since) {
-			agent.Runs++
-			involved := map[*Figures]bool{}
-			for _, call := range calls {
-				if spared(call, accepted) {
-					agent.Spared++
-					byTool.of(name+" "+call.Tool).Spared++
-					involved[byTool.of(name+" "+call.Tool)] = true
-				}
+		agent := byAgent.of(name)
+		for _, row := range rowsSince(tx, name, since, filledIn) {
+			agent.add(row)
+			if row.Tool != "" {
+				byTool.of(name + " " + row.Tool).add(row)
 			}
-			for _, card := range cardsOf(calls) {
-				counted := []*Figures{byTool.of(name + " " + card.tool)}
-				if card.by != "" {
-					counted = append(counted, byOwner.of(card.by))
-				}
-				agent.add(card)
-				for _, figures := range counted {
-					figures.add(card)
-					involved[figures] = true
-				}
-			}
-			for figures := range involved {
-				figures.Runs++
-			}
-			if agent.Runs == maxRuns {
-				break
+			if row.By != "" {
+				byOwner.of(row.By).add(row)
 			}
 		}
 	}
 	return Stats{Since: since, Agents: byAgent.sum(agentAdvice), Tools: byTool.sum(toolAdvice), Owners: byOwner.sum(ownerAdvice)}
 }
 
-func acceptedRules(tx *store.Tx, agent string) map[string]bool {
-	ids := map[string]bool{}
-	for _, learned := range store.Learning(agent).OrNew(tx).Accepted {
-		for _, rule := range learned.Rules {
-			ids[rule.ID] = true
-		}
+func (f *Figures) add(row record.Row) {
+	f.runs[record.RunOf(row.ID)] = true
+	f.Runs = len(f.runs)
+	f.Spared += row.Spared
+	if row.State != "" {
+		f.Asks++
 	}
-	return ids
-}
-
-func spared(call *record.Call, accepted map[string]bool) bool {
-	if call.Permit == nil {
-		return false
-	}
-	switch call.Permit.Kind {
-	case record.ByGrant, record.ByLearned:
-		return true
-	case record.ByLane:
-		return call.Effect.Reversibility != string(config.Read)
-	}
-	return accepted[call.Permit.Ref]
-}
-
-// outcome is how one card ended. The strictest ending among its calls stands for it.
-type outcome struct {
-	tool, by string
-	state    record.State
-	took     time.Duration
-}
-
-func cardsOf(calls []*record.Call) map[string]*outcome {
-	cards := map[string]*outcome{}
-	for _, call := range calls {
-		if hold := call.Verdict.Action == string(config.Notify) && call.Escalated == ""; call.Card == "" || hold {
-			continue
-		}
-		if cards[call.Card] == nil {
-			cards[call.Card] = &outcome{tool: call.Tool}
-		}
-		card := cards[call.Card]
-		if d := call.Decision; d != nil {
-			card.by, card.took = d.By, max(card.took, d.Took)
-		}
-		switch {
-		case call.State == record.Declined, call.State == record.Expired && card.state != record.Declined:
-			card.state = call.State
-		case call.Decision != nil && card.state == "":
-			card.state = record.Ready
-		}
-	}
-	return cards
-}
-
-func (f *Figures) add(card *outcome) {
-	f.Asks++
-	switch card.state {
+	switch row.State {
 	case record.Ready:
 		f.Approved++
 	case record.Declined:
@@ -167,8 +101,8 @@ func (f *Figures) add(card *outcome) {
 	case record.Expired:
 		f.Expired++
 	}
-	if card.took > 0 {
-		f.times = append(f.times, card.took)
+	if row.Took > 0 {
+		f.times = append(f.times, row.Took)
 	}
 }
 

@@ -98,6 +98,12 @@ func (t *trail) follow(event record.Event, whole bool) (breach string) {
 		case whole && t.args != event.Args:
 			breach = "started with other arguments than were requested"
 		}
+	case record.EventUnsent:
+		if t.state == record.Started {
+			t.starts--
+		} else if whole {
+			breach = "was made ready again without a start"
+		}
 	case record.EventFinished:
 		if whole && t.starts == 0 {
 			breach = "finished without a recorded start"

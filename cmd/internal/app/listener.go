@@ -96,6 +96,9 @@ func (a *App) startRun(w http.ResponseWriter, r *http.Request) {
 		reply(w, http.StatusAccepted, map[string]string{"id": run.ID})
 	case record.IsRefusal(err, record.AtLimit):
 		refuse(w, http.StatusConflict, err.Error())
+	case record.IsRefusal(err, record.Busy):
+		w.Header().Set("Retry-After", "30")
+		refuse(w, http.StatusTooManyRequests, err.Error())
 	case record.IsRefusal(err, record.OnPause):
 		refuse(w, http.StatusConflict, name+" is paused")
 	case record.IsRefusal(err, record.NotPossible):

@@ -12,7 +12,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/assent-bot/assent/bot"
+	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/scheduler"
+)
+
+// Supervisors allow 30 seconds for stopping. These limits leave a few of them for the tool servers to end.
+const (
+	stopWithin  = store.DrainFor + 3*time.Second
+	leaveWithin = time.Second
 )
 
 // Serve runs the daemon until ctx ends, and then drains. It calls listening, if that is not nil, with the listener's address.
@@ -45,17 +52,29 @@ func (a *App) Serve(ctx context.Context, listening func(net.Addr)) error {
 	if listening != nil {
 		listening(listener.Addr())
 	}
-	stop := context.AfterFunc(ctx, func() { a.Log.Info("stopping, once the work in hand is done") })
-	defer stop()
+	returned := make(chan struct{})
+	defer close(returned)
+	defer context.AfterFunc(ctx, func() { a.limitStopping(returned) })()
 	together(ctx, a.Work, a.watch, a.keepHouse, scheduler.New(a.Store, a.Catalog, a.Runner.Begin, a.Log).Run)
 
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveWithin)
 	defer cancel()
 	_ = a.Store.Leave(closing) // or else the heartbeat lapses
 	if server.Shutdown(closing) != nil {
 		_ = server.Close()
 	}
 	return parts.Wait()
+}
+
+// limitStopping hangs up on Redis if stopping takes too long, which ends every wait for it. Other replicas take over what is left.
+func (a *App) limitStopping(stopped <-chan struct{}) {
+	a.Log.Info("stopping, once the work in hand is done")
+	select {
+	case <-stopped:
+	case <-time.After(stopWithin):
+		a.Log.Warn("stopping without Redis, which does not answer")
+		_ = a.Store.Close() // nothing is buffered
+	}
 }
 
 // Work takes steps, sends calls and fires timers until ctx ends. It is the daemon without its schedules, listener and Slack.

@@ -49,7 +49,7 @@ func TestAJobsCommitsBuildOnEachOtherAtTheFirstAttempt(t *testing.T) {
 		recalled := 0
 		for _, change := range []func(*Tx){increment, increment, counter.Delete, increment} {
 			f.must(job.Update(f.ctx, doing(func(tx *Tx) {
-				if counter.Peek(tx); tx.recalled {
+				if counter.Peek(tx); tx.usedCache {
 					recalled++
 				}
 				change(tx)
