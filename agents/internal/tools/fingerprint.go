@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -26,11 +25,7 @@ func fingerprinterOf(target Target, dir string) fingerprinter {
 		optional += fmt.Sprintf(" sandbox %q %q %t", portable(dir, box.Read...), portable(dir, box.Write...), box.Network)
 	}
 	return func(schema json.RawMessage) string {
-		var tree any
-		decoder := json.NewDecoder(bytes.NewReader(schema))
-		decoder.UseNumber()
-		_ = decoder.Decode(&tree) // it has been parsed once already
-		canonical, _ := json.Marshal(tree)
+		canonical, _ := json.Marshal(parsed(string(schema))) // with sorted keys
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %s%s", server.Command, server.Args, server.URL, canonical, optional))
 		return hex.EncodeToString(sum[:16])
 	}

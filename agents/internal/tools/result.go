@@ -39,14 +39,6 @@ type toolResult struct {
 	Structured json.RawMessage `json:"structuredContent"`
 }
 
-type content struct {
-	Type     string   `json:"type"`
-	Text     *string  `json:"text"`
-	MIMEType string   `json:"mimeType"`
-	URI      string   `json:"uri"`
-	Resource *content `json:"resource"`
-}
-
 func problem(outcome Outcome, format string, args ...any) Result {
 	return Result{Outcome: outcome, Text: cut(validUTF8(fmt.Sprintf(format, args...)))}
 }
@@ -63,11 +55,17 @@ func readResult(raw json.RawMessage) Result {
 	default:
 		return problem(Unknown, "the server's answer is of the unknown type %q", result.Type)
 	}
-	text := result.text()
-	if result.IsError {
-		return Result{Outcome: Failed, Text: cut(cmp.Or(text, "the tool reported an error and gave no reason"))}
+	var r rendering
+	for _, block := range result.Content {
+		r.add(block)
 	}
-	return Result{Outcome: Done, Text: cut(text), JSON: result.value(text)}
+	value := result.value(cmp.Or(strings.Join(r.texts, "\n"), strings.Join(r.parts, "\n")))
+	r.addStructured(result.structured())
+	text := strings.Join(r.parts, "\n")
+	if result.IsError {
+		return Result{Outcome: Failed, Text: cut(cmp.Or(text, "the tool reported an error and gave no reason")), Images: r.images}
+	}
+	return Result{Outcome: Done, Text: cut(text), JSON: value, Images: r.images}
 }
 
 func (r toolResult) structured() string {
@@ -75,25 +73,6 @@ func (r toolResult) structured() string {
 		return ""
 	}
 	return validUTF8(string(r.Structured))
-}
-
-func (r toolResult) text() string {
-	var parts []string
-	hasText := false
-	for _, c := range r.Content {
-		if c.Resource != nil {
-			c.Text, c.MIMEType, c.URI = c.Resource.Text, c.Resource.MIMEType, c.Resource.URI
-		}
-		if c.Text == nil {
-			parts = append(parts, "["+strings.Join(strings.Fields(c.Type+" "+c.MIMEType+" "+c.URI), " ")+"]")
-		} else if *c.Text != "" {
-			parts, hasText = append(parts, *c.Text), true
-		}
-	}
-	if structured := r.structured(); !hasText && structured != "" {
-		parts = append(parts, structured)
-	}
-	return strings.Join(parts, "\n")
 }
 
 func (r toolResult) value(text string) json.RawMessage {
