@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,8 +43,8 @@ type listedTool struct {
 }
 
 type toolPage struct {
-	Tools      []listedTool `json:"tools"`
-	NextCursor string       `json:"nextCursor"`
+	Tools      []json.RawMessage `json:"tools"`
+	NextCursor string            `json:"nextCursor"`
 }
 
 // tools returns the catalog, read again if it may be out of date.
@@ -73,10 +74,12 @@ func (s *session) list(ctx context.Context) (*catalog, error) {
 		if err != nil {
 			return nil, fmt.Errorf("asking for its tools: %w", err)
 		}
-		for _, tool := range page.Tools {
-			if tool.Execution.TaskSupport == "required" {
+		for _, raw := range page.Tools {
+			switch tool := readTool(raw); {
+			case tool.Name == "":
+			case tool.Execution.TaskSupport == "required":
 				c.taskOnly = append(c.taskOnly, tool.Name)
-			} else {
+			default:
 				c.tools = append(c.tools, tool.record(s.fingerprint))
 			}
 		}
@@ -100,10 +103,18 @@ func (s *session) page(ctx context.Context, cursor string) (page toolPage, err e
 	if isMethodNotFound(err) && (declared == nil || declared.Tools == nil) {
 		return page, nil
 	}
-	if err == nil {
-		err = json.Unmarshal(raw, &page)
+	if err == nil && json.Unmarshal(raw, &page) != nil {
+		err = errors.New("its answer is not a list of tools; check that the entry names an MCP server, and update that server")
 	}
 	return page, err
+}
+
+// readTool keeps what it can of a malformed tool, so that it does not sink the others, but believes none of its claims.
+func readTool(raw json.RawMessage) (tool listedTool) {
+	if json.Unmarshal(raw, &tool) != nil {
+		tool.Annotations = nil
+	}
+	return tool
 }
 
 func (s *session) instructions() string {
@@ -148,16 +159,16 @@ func claims(hints *mcp.ToolAnnotations) *record.Claims {
 	}
 }
 
-func (c *catalog) listing(server string, only []string) Listing {
+func (c *catalog) listing(server string, admits func(string) bool) Listing {
 	listing := Listing{Tools: make([]record.Tool, 0, len(c.tools)), Instructions: c.instructions}
 	for _, tool := range c.tools {
-		if record.Admits(only, tool.Name) {
+		if admits(tool.Name) {
 			tool.Name = server + "." + tool.Name
 			listing.Tools = append(listing.Tools, tool)
 		}
 	}
 	for _, name := range c.taskOnly {
-		if record.Admits(only, name) {
+		if admits(name) {
 			listing.TaskOnly = append(listing.TaskOnly, server+"."+name)
 		}
 	}

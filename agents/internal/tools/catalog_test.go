@@ -32,6 +32,44 @@ func TestListGivesEveryPageSortedFilteredAndCached(t *testing.T) {
 	}
 }
 
+// answering is a child that gives these answers to the handshake and to the first listing.
+func answering(t *testing.T, handshake, listing string) *rig {
+	const script = `read -r _; printf '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":"2025-06-18",%s}}\n' "$0"
+		read -r _; read -r _; printf '{"jsonrpc":"2.0","id":2,%s}\n' "$1"; cat > /dev/null`
+	return newRig(t, config.Server{Command: "sh", Args: []string{"-c", script, handshake, listing}})
+}
+
+func TestAListingHasTheInstructionsAndWhatCannotBeOffered(t *testing.T) {
+	r := answering(t, `"capabilities":{"tools":{}},"instructions":"Search first.\n"`, `"result":{"tools":[
+		{"name":"research","execution":{"taskSupport":"required"}}, {"name":"search","execution":{"taskSupport":"optional"}},
+		{"name":"odd","annotations":{"destructiveHint":"yes"}}, {"description":"no name"}, 7]}`)
+	r.server.Args[3] = strings.ReplaceAll(r.server.Args[3], "\n", "")
+	got, err := r.pool.List(t.Context(), Target{Name: "sim", Server: r.server})
+	check(t, err)
+	if !slices.Equal(r.names(), []string{"sim.odd", "sim.search"}) || got.Tools[0].Claims != nil ||
+		!slices.Equal(got.TaskOnly, []string{"sim.research"}) || got.Instructions != "Search first." {
+		t.Fatalf("got %+v", got)
+	}
+}
+
+func TestLongInstructionsAreCutAndSaidToBe(t *testing.T) {
+	r := behind(t, handlerOf(serverWith(&mcp.ServerOptions{Instructions: strings.Repeat("x", 2*maxInstructions)}, "pay"), nil))
+	got, err := r.pool.List(t.Context(), Target{Name: "sim", Server: r.server})
+	check(t, err)
+	if len(got.Instructions) > maxInstructions+100 || !strings.Contains(got.Instructions, "left out") {
+		t.Fatalf("got %d bytes", len(got.Instructions))
+	}
+}
+
+func TestAServerOfResourcesAloneHasNoTools(t *testing.T) {
+	const refusal = `"error":{"code":-32601,"message":"method not found"}`
+	if names := answering(t, `"capabilities":{"resources":{}}`, refusal).names(); len(names) > 0 {
+		t.Errorf("got %q", names)
+	}
+	answering(t, `"capabilities":{"tools":{}}`, refusal).wantError(`server "sim"`, "method not found")
+	answering(t, `"capabilities":{"tools":{}}`, `"result":{"tools":"many"}`).wantError(`server "sim"`, "not a list of tools")
+}
+
 func TestListFollowsTheServersChanges(t *testing.T) {
 	server := serverWith(nil, "old")
 	r := behind(t, handlerOf(server, nil))

@@ -3,9 +3,12 @@ package tools
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -119,6 +122,60 @@ func TestABannerOnStandardOutputIsPassedOver(t *testing.T) {
 	overStdio(t).after(`echo 'Server v1 ready'; echo '{"level":"info"}'; echo`).want(Done, "search", `{}`)
 }
 
+func TestABannerWithNoNewlineIsPassedOver(t *testing.T) {
+	for _, banner := range []string{`Server {v1} "ready`, `{"level":"info"}`, `\357\273\277`} {
+		overStdio(t).after(`printf '`+banner+`'`).want(Done, "search", `{}`)
+	}
+}
+
+func TestAServerBehindALauncherDiesWithTheDaemon(t *testing.T) {
+	if dir := os.Getenv("DAEMON_IN"); dir != "" {
+		r := overStdio(t).after("trap '' TERM HUP; exec 3> held; sleep 600 & true")
+		r.server.Cwd = dir
+		r.names()
+		check(t, syscall.Kill(os.Getpid(), syscall.SIGKILL))
+	}
+	dir := t.TempDir()
+	check(t, syscall.Mkfifo(filepath.Join(dir, "held"), 0o600))
+	fifo, err := os.OpenFile(filepath.Join(dir, "held"), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	check(t, err)
+	defer fifo.Close()
+	daemon := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	daemon.Env = append(os.Environ(), "DAEMON_IN="+dir, "TMPDIR="+dir)
+	if said, err := daemon.CombinedOutput(); err == nil || daemon.ProcessState.Exited() {
+		t.Fatalf("the daemon was not killed: %v, %s", err, said)
+	}
+	check(t, fifo.SetReadDeadline(time.Now().Add(time.Minute)))
+	_, err = io.ReadAll(fifo) // it ends only when the grandchild does
+	check(t, err)
+}
+
+func TestAChildStartsInItsCwd(t *testing.T) {
+	r := overStdio(t)
+	r.server.Cwd = t.TempDir()
+	script := fmt.Sprintf("#!/bin/sh\necho > here\nexec %q \"$@\"\n", r.server.Command)
+	check(t, os.WriteFile(filepath.Join(r.server.Cwd, "server"), []byte(script), 0o700))
+	r.server.Command = "./server"
+	r.names()
+	if !exists(filepath.Join(r.server.Cwd, "here")) {
+		t.Fatal("it started elsewhere")
+	}
+}
+
+func TestACallThatNeverLeftIsUnsent(t *testing.T) {
+	r := overStdio(t)
+	conn := r.acquire()
+	check(t, conn.session.link.(*child).cmd.Process.Signal(syscall.SIGSTOP)) // so that it does not end with its input
+	check(t, conn.session.link.(*child).pipes.stdin.Close())
+	if result := conn.Call(t.Context(), "sim.send", nil, 0); result.Outcome != Unsent {
+		t.Fatalf("got %+v", result)
+	}
+	check(t, conn.session.link.(*child).cmd.Process.Kill())
+	conn.Release()
+	r.want(Done, "search", `{}`)
+	r.wantCalls(1)
+}
+
 func TestAFailingStartSaysWhyAndThenFailsFast(t *testing.T) {
 	r := overStdio(t).after("echo >> starts; seq 5000 >&2; echo 'MAIL_TOKEN is not set' >&2; exit 7")
 	for range 10 {
@@ -137,9 +194,14 @@ func TestAFailingStartSaysWhyAndThenFailsFast(t *testing.T) {
 	})
 }
 
-func TestAMissingCommandIsNamed(t *testing.T) {
-	r := newRig(t, config.Server{Command: "no-such-server"})
-	if _, err := r.pool.List(t.Context(), Target{Name: "sim", Server: r.server}); err == nil || !strings.Contains(err.Error(), `"no-such-server"`) {
-		t.Fatalf("got %v", err)
+func TestACommandThatCannotStartGetsItsFix(t *testing.T) {
+	for fix, server := range map[string]config.Server{
+		"install it":         {Command: "no-such-server"},
+		"other words to":     {Command: "npx -y server"},
+		"make it executable": {Command: os.DevNull},
+		"change cwd":         {Command: "sh", Cwd: "/no/such/folder"},
+		"speaks MCP":         {Command: "echo"},
+	} {
+		newRig(t, server).wantError(`server "sim"`, strconv.Quote(server.Command), fix)
 	}
 }

@@ -34,7 +34,7 @@ func (c *Conn) Session() string { return c.session.id }
 func (c *Conn) Tool(fullName string) (record.Tool, bool) {
 	name, ours := strings.CutPrefix(fullName, c.target.Name+".")
 	tool, found := c.tools.find(name)
-	if !ours || !found || !record.Admits(c.target.Server.Only, name) {
+	if !ours || !found || !c.target.Server.Admits(name) {
 		return record.Tool{}, false
 	}
 	tool.Name = fullName
@@ -51,7 +51,9 @@ func (c *Conn) Call(ctx context.Context, fullName string, args json.RawMessage, 
 		return problem(Unsent, "the call was not sent: %v", err)
 	}
 	params := &mcp.CallToolParams{Name: strings.TrimPrefix(fullName, c.target.Name+"."), Arguments: args}
-	raw, err := c.session.request(ctx, cmp.Or(timeout, defaultTimeout), func(ctx context.Context) error {
+	timeout = cmp.Or(timeout, defaultTimeout)
+	began := time.Now()
+	raw, err := c.session.request(ctx, timeout, func(ctx context.Context) error {
 		_, err := c.session.client.CallTool(ctx, params)
 		return err
 	})
@@ -67,7 +69,20 @@ func (c *Conn) Call(ctx context.Context, fullName string, args json.RawMessage, 
 	if _, unsent := errors.AsType[unsentError](err); unsent {
 		return problem(Unsent, "the call was not sent: server %q: %v", c.target.Name, err)
 	}
-	return problem(Unknown, "server %q: %v", c.target.Name, err)
+	return problem(Unknown, "server %q: %v%s", c.target.Name, err, c.diagnose(time.Since(began) >= timeout))
+}
+
+// diagnose says more of a call that got no answer.
+func (c *Conn) diagnose(timedOut bool) string {
+	if timedOut {
+		return "; if its calls take longer, raise the server's timeout"
+	}
+	// A child's output ends a moment before it does.
+	if child, ok := c.session.link.(*child); ok && c.host.pool.life.Err() == nil && child.exitsWithin(cancelGrace) {
+		// Not its last words, which may be about another agent's calls.
+		return fmt.Sprintf("; it ended with %s, and Assent's log has its last output", child.cmd.ProcessState)
+	}
+	return ""
 }
 
 func (c *Conn) canSend(ctx context.Context, fullName string, args json.RawMessage) error {

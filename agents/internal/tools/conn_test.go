@@ -42,6 +42,8 @@ func TestWhatCannotBeSentIsUnsent(t *testing.T) {
 	r := overStdio(t)
 	r.server.Only = []string{"search"}
 	r.want(Unsent, "send", `{"to":"a@acme.example"}`)
+	r.server.Only, r.server.Except = nil, []string{"send"}
+	r.want(Unsent, "send", `{"to":"a@acme.example"}`)
 	r.want(Unsent, "absent", `{}`)
 	r.want(Unsent, "search", `{"query":`)
 	conn := r.acquire()

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -126,6 +127,17 @@ func (r *rig) names() []string {
 		names = append(names, tool.Name)
 	}
 	return names
+}
+
+// wantError checks that the server cannot be listed, and that the error has each of parts.
+func (r *rig) wantError(parts ...string) {
+	r.Helper()
+	_, err := r.pool.List(r.Context(), Target{Name: "sim", Server: r.server})
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			r.Fatalf("got %v, want an error with %q", err, part)
+		}
+	}
 }
 
 func (r *rig) calls() []toolsim.Call {

@@ -4,10 +4,23 @@ import (
 	"context"
 	"io"
 	"net"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
+
+func TestAnAnswerIsFoundBehindStrayTextButAnEchoedRequestIsNot(t *testing.T) {
+	const output = `got {"jsonrpc":"2.0","id":1,"method":"tools/call"}` + "\n" +
+		`working... {"result":{"a":"} \" \\","b":{"c":"{"}},"jsonrpc":"2.0","id":1}` + "\r\n"
+	msg, err := newPipes(nil, io.NopCloser(strings.NewReader(output)), io.Discard).Read(t.Context())
+	check(t, err)
+	if response, ok := msg.(*jsonrpc.Response); !ok || string(response.Result) != `{"a":"} \" \\","b":{"c":"{"}}` {
+		t.Fatalf("got %+v", msg)
+	}
+}
 
 func TestAWriteThatIsGivenUpEndsTheStreamOnlyIfHalfSent(t *testing.T) {
 	for name, test := range map[string]struct {

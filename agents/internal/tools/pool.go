@@ -79,7 +79,7 @@ func (p *Pool) Close() {
 	p.running.Wait()
 }
 
-// List returns the tools of a server that its only key admits, named NAME.TOOL and sorted.
+// List returns the tools of a server that its entry admits, named NAME.TOOL and sorted.
 // Their schemas and claims are shared and must not be changed.
 func (p *Pool) List(ctx context.Context, target Target) (_ Listing, err error) {
 	if target.login, err = p.options.Login.find(ctx, target); err != nil {
@@ -92,7 +92,7 @@ func (p *Pool) List(ctx context.Context, target Target) (_ Listing, err error) {
 		return Listing{}, fmt.Errorf("listing the tools of server %q: %w", target.Name, advise(ctx, target.login, err))
 	}
 	h.leave(s)
-	return tools.listing(target.Name, target.Server.Only), nil
+	return tools.listing(target.Name, target.Server.Admits), nil
 }
 
 // Acquire waits for one of the server's slots, for which agents take turns, and returns a connection
@@ -119,7 +119,7 @@ func (p *Pool) Acquire(ctx context.Context, target Target) (_ *Conn, err error) 
 }
 
 // TryAcquire is Acquire without any waiting or I/O. It returns nil unless a slot is free and the
-// session is open and needs no check, which an HTTP server's always does.
+// session is open and needs no check, which an HTTP or sandboxed server's always does.
 func (p *Pool) TryAcquire(target Target) *Conn {
 	entry := entryOf(target)
 	p.mu.Lock()
@@ -129,7 +129,7 @@ func (p *Pool) TryAcquire(target Target) *Conn {
 		return nil
 	}
 	s := h.current
-	if s.remote() || !isClosed(s.opened) || s.dead() {
+	if s.remote() || s.server.Sandbox != nil || !isClosed(s.opened) || s.dead() {
 		return nil
 	}
 	tools := s.catalog.Load()

@@ -98,7 +98,7 @@ func (s *session) open(options Options) error {
 	ctx, cancel := context.WithTimeout(s.life, limit)
 	defer cancel()
 	err := s.connect(ctx, options, handshakeVersion)
-	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code != codeUndelivered {
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code != codeUndelivered && s.client == nil {
 		err = s.connect(ctx, options, "")
 	}
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -125,8 +125,8 @@ func (s *session) connect(ctx context.Context, options Options, version string) 
 	}
 	if err != nil {
 		s.link.close()
-		if death := s.link.died(); death != nil {
-			err = fmt.Errorf("%w; %w", err, death)
+		if c, ok := s.link.(*child); ok {
+			err = c.explainStart(err)
 		}
 		return err
 	}
@@ -163,7 +163,10 @@ func (s *session) close() {
 // verify returns the tools of a session that can be expected to take a call. A child's death is
 // known at once, but an HTTP server may have gone or forgotten us without a word.
 func (s *session) verify(ctx context.Context) (*catalog, error) {
-	if !s.remote() {
+	if c, ok := s.link.(*child); ok {
+		if err := c.checkSandbox(); err != nil {
+			return nil, err
+		}
 		return s.tools(ctx)
 	}
 	if s.client.ID() == "" {

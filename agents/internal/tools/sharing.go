@@ -32,7 +32,7 @@ func stateful(server config.Server) bool { return server.Stateful != nil && *ser
 func entryOf(target Target) string {
 	server := target.Server
 	// What differs only in how an agent uses a server does not need a second one.
-	server.Only, server.Timeout, server.TrustAnnotations, server.Reach = nil, 0, false, ""
+	server.Only, server.Except, server.Timeout, server.TrustAnnotations, server.Reach = nil, nil, 0, false, ""
 	server.Concurrency, server.Stateful = max(server.Concurrency, 1), new(stateful(server))
 	entry, _ := json.Marshal(server) // strings and numbers always encode
 	return string(entry) + loginID(target.login)
