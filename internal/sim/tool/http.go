@@ -16,6 +16,7 @@ const peerHeader = "Toolsim-Peer"
 // HTTP serves the tools over streamable HTTP on loopback, with sessions.
 type HTTP struct {
 	options Options
+	guard   func(http.Handler) http.Handler
 	address string
 	handler atomic.Pointer[mcp.StreamableHTTPHandler]
 	conns   sync.Map // remote address to net.Conn
@@ -27,7 +28,12 @@ type HTTP struct {
 
 // StartHTTP starts a server on a free port. End it with Stop.
 func StartHTTP(options Options) (*HTTP, error) {
-	h := &HTTP{options: options}
+	return StartHTTPBehind(options, func(tools http.Handler) http.Handler { return tools })
+}
+
+// StartHTTPBehind is StartHTTP with a guard that sees each request first.
+func StartHTTPBehind(options Options, guard func(http.Handler) http.Handler) (*HTTP, error) {
+	h := &HTTP{options: options, guard: guard}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -77,10 +83,10 @@ func (h *HTTP) serve(listener net.Listener) {
 	tools := newServer(life, h.options, h.dropConnection)
 	h.tools = tools
 	h.resetSessions()
-	web := &http.Server{ConnState: h.track, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	web := &http.Server{ConnState: h.track, Handler: h.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Header.Set(peerHeader, r.RemoteAddr)
 		h.handler.Load().ServeHTTP(w, r)
-	})}
+	}))}
 	go func() { _ = web.Serve(listener) }()
 	h.stop = func() {
 		_ = web.Close()

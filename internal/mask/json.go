@@ -1,0 +1,28 @@
+package mask
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"github.com/assent-bot/assent/internal/text"
+)
+
+var stringLiteral = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// JSON is Text for text that may hold JSON. It finds a secret however a string's encoder escaped it.
+func (m *Masker) JSON(source string) string {
+	if m != nil && strings.Contains(source, `\`) {
+		source = stringLiteral.ReplaceAllStringFunc(source, func(literal string) string {
+			var value string
+			if json.Unmarshal([]byte(literal), &value) != nil {
+				return literal
+			}
+			if masked := m.JSON(value); masked != value { // a tool's text is often JSON itself
+				return text.Quote(masked)
+			}
+			return literal
+		})
+	}
+	return m.Text(source)
+}
