@@ -2,7 +2,6 @@ package tools
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,7 +32,7 @@ type reply struct {
 	mu       sync.Mutex
 	unsent   bool     // no byte of the request has left
 	response *message // from a child
-	status   int      // from HTTP
+	failure *statusError // from HTTP
 	body     []byte
 }
 
@@ -73,21 +72,21 @@ func (s *session) request(ctx context.Context, limit time.Duration, send func(co
 	r := reply{done: ctx.Done(), unsent: !s.remote()} // pipes say when they write, and HTTP says when it could not
 	s.unanswered.Add(1)
 	err := send(context.WithValue(ctx, replyKey{}, &r))
-	response, status := r.read()
+	response, failure := r.read()
 	unsent := err != nil && r.isUnsent()
-	if response != nil || unsent {
+	if response != nil || failure != nil || unsent {
 		s.unanswered.Add(-1)
 	}
 	switch {
 	case unsent:
-		return nil, unsentError{err}
-	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout:
+		return nil, unsentError{plainest(err)}
+	case failure != nil && (failure.status >= http.StatusInternalServerError || failure.status == http.StatusRequestTimeout):
 		// A proxy says this too when it gave up on a server that is still working.
-		return nil, fmt.Errorf("HTTP %d %s", status, http.StatusText(status))
+		return nil, plainError{failure}
+	case failure != nil:
+		return nil, refusedError{failure, failure.status}
 	case response != nil && response.Error != nil:
-		return nil, refusedError{response.Error, status}
-	case status >= http.StatusBadRequest:
-		return nil, refusedError{fmt.Errorf("HTTP %d %s", status, http.StatusText(status)), status}
+		return nil, refusedError{error: response.Error}
 	case response != nil:
 		return response.Result, nil
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
@@ -97,7 +96,7 @@ func (s *session) request(ctx context.Context, limit time.Duration, send func(co
 	case s.life.Err() != nil && errors.Is(err, context.Canceled):
 		return nil, errors.New("the connection ended")
 	default:
-		return nil, fmt.Errorf("the connection ended: %w", err)
+		return nil, fmt.Errorf("the connection ended: %w", plainest(err))
 	}
 }
 
@@ -128,25 +127,27 @@ func (r *reply) setResponse(response *message) {
 	r.keep(func() { r.response = response })
 }
 
-// begin starts an HTTP response: the request's own, or a later one that resumes its stream.
-func (r *reply) begin(status int) {
-	r.keep(func() {
-		r.status = cmp.Or(r.status, status)
-		r.body = append(r.body, "\n\n"...)
-	})
+func (r *reply) setFailure(failure *statusError) {
+	r.keep(func() { r.failure = failure })
+}
+
+// copyFrom starts on an HTTP response: the request's own, or a later one that resumes its stream.
+func (r *reply) copyFrom(response *http.Response) {
+	r.append([]byte("\n\n"))
+	response.Body = &copiedBody{ReadCloser: response.Body, reply: r}
 }
 
 func (r *reply) append(data []byte) {
 	r.keep(func() { r.body = append(r.body, data...) })
 }
 
-func (r *reply) read() (response *message, status int) {
+func (r *reply) read() (*message, *statusError) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.response != nil {
-		return r.response, 0
+		return r.response, nil
 	}
-	return responseIn(r.body), r.status
+	return responseIn(r.body), r.failure
 }
 
 // responseIn finds the response in an HTTP body, which is one message or a stream of events.

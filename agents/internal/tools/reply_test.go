@@ -20,7 +20,7 @@ func TestAnAnswerCountsOnlyUntilWeGiveUp(t *testing.T) {
 		"a child's tool error": func(r *reply) { r.setResponse(decodeResponse([]byte(toolError))) },
 		"a child's refusal":    func(r *reply) { r.setResponse(decodeResponse([]byte(refusal))) },
 		"an HTTP body":         func(r *reply) { r.append([]byte(toolError)) },
-		"an HTTP status":       func(r *reply) { r.begin(http.StatusGone) },
+		"an HTTP status":       func(r *reply) { r.setFailure(&statusError{status: http.StatusGone}) },
 	}
 	for name, answer := range answers {
 		t.Run(name, func(t *testing.T) {

@@ -110,7 +110,7 @@ func (s *session) open(options Options) error {
 // connect opens the link and reads the tools. An empty version means the newest that both sides know.
 func (s *session) connect(ctx context.Context, options Options, version string) (err error) {
 	if s.remote() {
-		s.link, err = newEndpointAs(s.server, s.login)
+		s.link, err = newEndpoint(s.server, s.login)
 	} else {
 		s.link, err = startChild(s.server, options)
 	}
