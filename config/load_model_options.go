@@ -19,7 +19,7 @@ var (
 	}{
 		{[]string{"model"}, "the agent's model key sets it"},
 		{[]string{"stream", "stream_options", "background"}, "Assent waits for each answer whole"},
-		{[]string{"tools", "tool_choice", "functions", "function_call", "mcp_servers", "web_search_options"}, "tools come from servers, so that the gate sees every call"},
+		{[]string{"tools", "functions", "mcp_servers", "web_search_options"}, "tools come from servers, so that the gate sees every call"},
 		{[]string{"messages", "input", "system", "instructions", "prompt", "conversation", "previous_response_id"}, "Assent writes the conversation from prompt"},
 	}
 )
