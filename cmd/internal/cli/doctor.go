@@ -13,17 +13,20 @@ import (
 func init() { register(doctorCommand) }
 
 func doctorCommand(sh *shell) *cobra.Command {
+	var options doctor.Options
 	cmd := &cobra.Command{
 		Use: "doctor", GroupID: setUp, Args: takes(),
 		Short: "Check every connection, and say how to mend what fails",
 		Long: "Check Redis, Slack, each channel, owner and admin, each model, each MCP server and the rules that name its tools.\n" +
-			"It starts the servers but calls no tool, spends no tokens and messages nobody. A failure exits 1; a warning does not.",
-		Example: "  assent doctor\n  assent doctor --json",
+			"It starts the servers but calls no tool, spends no tokens and messages nobody. A failure exits 1; a warning does not.\n" +
+			"With --live it also sends each agent's first request, with its prompt and tools, to its model. That spends tokens.",
+		Example: "  assent doctor\n  assent doctor --live\n  assent doctor --json",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			checks, tally := []view.Check{}, map[view.Health]int{}
-			doctor.Run(cmd.Context(), sh.configPath, func(check view.Check) {
+			doctor.Run(cmd.Context(), sh.configPath, options, func(check view.Check) {
 				checks = append(checks, check)
-				if tally[check.Health]++; !sh.json {
+				tally[check.Health]++
+				if !sh.json {
 					sh.showCheck(check)
 				}
 			})
@@ -40,6 +43,7 @@ func doctorCommand(sh *shell) *cobra.Command {
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&options.Live, "live", false, "send one real request for each agent, and run none of the calls in the reply")
 	sh.jsonFlag(cmd)
 	return cmd
 }

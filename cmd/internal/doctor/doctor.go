@@ -11,6 +11,7 @@ import (
 
 	"github.com/assent-bot/assent/agents"
 	"github.com/assent-bot/assent/bot"
+	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/grants"
 	"github.com/assent-bot/assent/internal/redisserver"
@@ -27,10 +28,17 @@ type doctor struct {
 	gate     *grants.Gate
 	runner   *agents.Runner
 	report   func(view.Check)
+	failures int
+}
+
+// Options vary the checks.
+type Options struct {
+	// Live also sends each agent's first request to its model, which spends tokens.
+	Live bool
 }
 
 // Run reports each check as it ends, with secrets masked. It goes on after a failure, unless the settings do not load.
-func Run(ctx context.Context, settingsPath string, report func(view.Check)) {
+func Run(ctx context.Context, settingsPath string, options Options, report func(view.Check)) {
 	d := &doctor{report: report}
 	var err error
 	if d.settings, err = config.LoadSettings(settingsPath); err != nil {
@@ -40,20 +48,30 @@ func Run(ctx context.Context, settingsPath string, report func(view.Check)) {
 	}
 	d.catalog = config.OpenCatalog(d.settings)
 	d.gate = grants.New(nil, d.settings, d.catalog)
-	d.runner = agents.New(nil, d.gate, d.settings, d.catalog, quiet)
-	defer d.runner.Close()
+	var closeRunner func()
+	d.runner, closeRunner = app.OpenRunner(ctx, d.settings, d.catalog, d.catalog.Agents()...)
+	defer closeRunner()
 	d.report = func(check view.Check) {
-		if check.Detail = d.gate.MaskAll(check.Detail); ctx.Err() == nil {
+		check.Detail = d.gate.MaskAll(check.Detail)
+		if check.Health == view.Unhealthy {
+			d.failures++
+		}
+		if ctx.Err() == nil {
 			report(check)
 		}
 	}
 
+	d.faults("Settings", view.Doubtful, d.settings.Warnings())
 	d.checkFiles()
 	d.checkRedis(ctx)
 	d.checkSlack(ctx)
-	d.checkModels(ctx)
+	reachable := d.checkModels(ctx)
 	for _, agent := range d.catalog.Agents() {
+		before := d.failures
 		d.checkTools(ctx, agent)
+		if options.Live {
+			d.checkFirstRequest(ctx, agent, reachable[agent.Model] && d.failures == before)
+		}
 	}
 }
 
@@ -74,16 +92,16 @@ func (d *doctor) faults(subject string, health view.Health, err error) {
 
 func (d *doctor) checkFiles() {
 	const subject = "Agent files"
-	broken, sound := d.catalog.Broken(), len(d.catalog.Agents())
+	broken, valid := d.catalog.Broken(), len(d.catalog.Agents())
 	for _, name := range slices.Sorted(maps.Keys(broken)) {
 		d.faults(subject, view.Unhealthy, broken[name])
 	}
 	switch {
 	case len(broken) > 0:
-	case sound == 0:
+	case valid == 0:
 		d.say(subject, view.Doubtful, "there is none in "+d.settings.AgentsDir, "`assent init` writes one.")
 	default:
-		d.say(subject, view.Healthy, text.Count(sound, "agent")+" in "+d.settings.AgentsDir, "")
+		d.say(subject, view.Healthy, text.Count(valid, "agent")+" in "+d.settings.AgentsDir, "")
 	}
 }
 

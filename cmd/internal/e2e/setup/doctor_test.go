@@ -26,9 +26,9 @@ type diagnosis struct {
 	checks []view.Check
 }
 
-func diagnose(t *testing.T, r *rig.Rig, wantCode int) diagnosis {
+func diagnose(t *testing.T, r *rig.Rig, wantCode int, flags ...string) diagnosis {
 	t.Helper()
-	out, errs, code := r.CLI("doctor", "--json")
+	out, errs, code := r.CLI(append([]string{"doctor", "--json"}, flags...)...)
 	if code != wantCode {
 		t.Errorf("doctor exited with %d:\n%s%s", code, out, errs)
 	}
