@@ -42,7 +42,7 @@ func initCommand(sh *shell) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&choices.Owner, "owner", starter.SomeOwner, "who answers asks and accepts rules: the email or member id of a Slack account")
-	cmd.Flags().StringVar(&choices.Model, "model", starter.DefaultModel, "PROVIDER/MODEL, from anthropic, openai, gemini or ollama")
+	cmd.Flags().StringVar(&choices.Model, "model", starter.DefaultModel, "PROVIDER/MODEL, from anthropic, openai, gemini, ollama, or local for a server at 127.0.0.1:8080")
 	cmd.Flags().StringVar(&choices.Channel, "channel", "", "where cards go, as an id or '#name' (default: a direct message)")
 	return cmd
 }

@@ -21,6 +21,12 @@ const (
 	DefaultModel = "anthropic/claude-sonnet-5-5"
 )
 
+// The provider that a folder adds for a model named local/NAME. The address is llama-server's default.
+const (
+	localProvider = "local"
+	localURL      = "http://127.0.0.1:8080/v1"
+)
+
 // AgentFile is the starter agent's place in the folder.
 const AgentFile = "agents/tidy.yaml"
 
@@ -40,9 +46,11 @@ type Choices struct {
 }
 
 // KeyVariable names the variable that holds the model's key, if it needs one.
-func (c Choices) KeyVariable() string {
+func (c Choices) KeyVariable() string { return keyVariables[c.provider()] }
+
+func (c Choices) provider() string {
 	provider, _, _ := strings.Cut(c.Model, "/")
-	return keyVariables[provider]
+	return provider
 }
 
 // placeholders fills in the folder's files. text/template is not used, because it stops the linker from removing unused methods.
@@ -55,8 +63,13 @@ func (c Choices) placeholders() *strings.Replacer {
 	if key := c.KeyVariable(); key != "" {
 		keyLines = "\n" + key + "=\n"
 	}
+	ifLocal := "# "
+	if c.provider() == localProvider {
+		ifLocal = ""
+	}
 	return strings.NewReplacer(
-		"{{MODEL}}", strconv.Quote(c.Model), "{{OWNER}}", strconv.Quote(c.Owner), "{{CHANNEL_LINE}}", channelLine, "{{KEY_LINES}}", keyLines)
+		"{{MODEL}}", strconv.Quote(c.Model), "{{OWNER}}", strconv.Quote(c.Owner), "{{CHANNEL_LINE}}", channelLine,
+		"{{KEY_LINES}}", keyLines, "{{IF_LOCAL}}", ifLocal, "{{LOCAL_URL}}", localURL)
 }
 
 // File is one file of the folder.
@@ -97,7 +110,9 @@ func render(path string, choices Choices) (File, error) {
 	if file.Path != AgentFile {
 		return file, nil
 	}
-	_, err = config.ParseAgent(file.Path, file.Data, config.DefaultSettings("."))
+	settings := config.DefaultSettings(".")
+	settings.Providers[localProvider] = config.Provider{API: config.Chat, BaseURL: localURL}
+	_, err = config.ParseAgent(file.Path, file.Data, settings)
 	return file, err
 }
 

@@ -11,5 +11,5 @@ admins: [{{OWNER}}]
 #   listen: 127.0.0.1:8642
 
 # anthropic, openai, gemini and ollama are built in. Others go here.
-# providers:
-#   local: {api: chat, base_url: "http://127.0.0.1:8080/v1"}
+{{IF_LOCAL}}providers:
+{{IF_LOCAL}}  local: {api: chat, base_url: "{{LOCAL_URL}}"}
