@@ -43,6 +43,31 @@ func TestTheImageIsGivenEveryPackageOfTheBinary(t *testing.T) {
 	}
 }
 
+func TestTheBinaryLeavesOutTheMakersSDKs(t *testing.T) {
+	t.Parallel()
+	for path := range strings.FieldsSeq(output(t, checkout, nil, "go", "list", "-deps", "./cmd/assent")) {
+		if strings.HasPrefix(path, "github.com/anthropics/") || strings.HasPrefix(path, "github.com/openai/") {
+			t.Errorf("the binary depends on %s, which is for tests only", path)
+		}
+	}
+}
+
+// checkLight judges a stripped binary, which still holds the names of its functions.
+func checkLight(t *testing.T, binary string) {
+	t.Helper()
+	if len(binary) > 35_000_000 {
+		t.Errorf("the stripped binary has %d bytes, and the limit is 35 MB", len(binary))
+	}
+	// Once a method can be looked up by any name, as a template does, the linker keeps them all.
+	const used, unused = "slack.(*Client).AuthTestContext", "slack.(*Client).GetBillableInfo"
+	if !strings.Contains(binary, used) {
+		t.Errorf("the binary does not name %s, so this test cannot tell what it holds", used)
+	}
+	if strings.Contains(binary, unused) {
+		t.Errorf("the linker kept %s, which nothing calls; build with -ldflags=-dumpdep, and look for <ReflectMethod>", unused)
+	}
+}
+
 // It tests the last commit, and so finds a file that the build needs but Git was never given.
 func TestInstalledFromACloneTheBinaryRunsTheDemo(t *testing.T) {
 	t.Parallel()
@@ -54,10 +79,11 @@ func TestInstalledFromACloneTheBinaryRunsTheDemo(t *testing.T) {
 	}
 	clone, bin, elsewhere := t.TempDir(), t.TempDir(), t.TempDir()
 	output(t, elsewhere, nil, git, "clone", "--quiet", "--depth", "1", "file://"+source, clone)
-	output(t, clone, []string{"GOBIN=" + bin, "GOPROXY=off"}, "go", "install", "-buildvcs=true", "./cmd/assent")
+	output(t, clone, []string{"GOBIN=" + bin, "GOPROXY=off"}, "go", "install", "-buildvcs=true", "-ldflags=-s -w", "./cmd/assent")
 	must(t, os.RemoveAll(clone))
 
 	assent := filepath.Join(bin, "assent")
+	checkLight(t, read(t, assent))
 	holds(t, output(t, elsewhere, nil, assent, "version"), "assent version v")
 	holds(t, output(t, elsewhere, nil, assent, "demo", "--auto"), "The story held")
 	output(t, elsewhere, nil, assent, "init")
