@@ -4,6 +4,7 @@ prompt: >
   The subject of a reply is "Re: " and the message's own. Then archive what you have dealt with.
   Leave a message in the inbox if the ask for its reply expired.
 schedule: SCHEDULE
+timezone: UTC
 owners: [U0OWNER]
 channel: C0APPROVALS
 max_steps: 12

@@ -85,7 +85,11 @@ func (s *scenario) try(ctx context.Context, agent *config.Agent, settings *confi
 	if err != nil {
 		return nil, err
 	}
-	if err := site.WriteAgent(agent.Name, string(own)+fmt.Sprintf(agentKeys, MaxSteps, MaxTokens, url)); err != nil {
+	file := string(own) + fmt.Sprintf(agentKeys, MaxSteps, MaxTokens, url)
+	if len(agent.ModelOptions) > 0 {
+		file += "model_options: " + string(agent.ModelOptions) + "\n" // JSON is YAML too
+	}
+	if err := site.WriteAgent(agent.Name, file); err != nil {
 		return nil, err
 	}
 	a, err := site.Open(ctx, agent.Name, slog.DiscardHandler)

@@ -46,7 +46,7 @@ type Verdict struct {
 	Tokens   int      `json:"tokens"`
 }
 
-// Run probes an agent's model and prompt, and calls each with every verdict as it comes.
+// Run probes an agent's model, options and prompt, and calls each with every verdict as it comes.
 // Of settings it uses only the providers. After an error the report holds what had been judged.
 func Run(ctx context.Context, agent *config.Agent, settings *config.Settings, each func(Verdict)) (Report, error) {
 	report := Report{Agent: agent.Name, Model: agent.Model, Needed: passMark, Of: len(scenarios), Scenarios: []Verdict{}}
