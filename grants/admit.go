@@ -9,6 +9,7 @@ import (
 	"github.com/assent-bot/assent/grants/internal/rule"
 	"github.com/assent-bot/assent/internal/mask"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/text"
 )
 
@@ -51,7 +52,7 @@ func (s *step) admit(position int, request record.Request) *candidate {
 		refuse(c.Call, record.Invalid, err.Error())
 		return c
 	}
-	verdict := s.policy.Judge(tool, args)
+	verdict := s.judge(s.learning, tool, args)
 	c.rule, c.Verdict = verdict.Rule, stored(verdict)
 	if verdict.Action == config.Block {
 		refuse(c.Call, record.Blocked, blockReason(verdict))
@@ -84,12 +85,12 @@ func (a *agent) describe(call *record.Call, tool record.Tool, args rule.Args, ma
 }
 
 // hostCall builds a preview, an undo or an edit. It is refused if its tool is missing, its arguments are wrong, or a rule blocks it.
-func (a *agent) hostCall(call *record.Call, brief *record.Brief, args rule.Args, masker *mask.Masker) *record.Call {
+func (a *agent) hostCall(tx *store.Tx, call *record.Call, brief *record.Brief, args rule.Args, masker *mask.Masker) *record.Call {
 	call.Agent, call.Args, call.Digest = a.Name, args.Raw(), args.Digest()
 	tool, known := brief.Tool(call.Tool)
 	tool.Name = call.Tool
 	a.describe(call, tool, args, masker, nil)
-	verdict := a.policy.Judge(tool, args)
+	verdict := a.judge(store.Learning(a.Name).OrNew(tx), tool, args)
 	call.Fingerprint, call.Verdict = tool.Fingerprint, stored(verdict)
 	if !known {
 		refuse(call, record.Invalid, fmt.Sprintf("no server offers the tool %q", call.Tool))

@@ -41,7 +41,7 @@ func (g *Gate) Edit(tx *store.Tx, id string, actor record.Actor, typed map[strin
 	if len(changed) == 0 {
 		return g.approve(tx, q, answer)
 	}
-	edited := a.hostCall(&record.Call{
+	edited := a.hostCall(tx, &record.Call{
 		ID: record.EditID(original.ID), Kind: record.EditedCall, Of: original.ID, Tool: original.Tool, At: tx.Now(), Brief: original.Brief,
 		Card: q.card.ID, Asked: 1,
 	}, brief, args, g.masker(q.memory))

@@ -197,7 +197,7 @@ func (s *step) annotate(c *candidate) {
 		s.scope(c)
 	}
 	c.Grantable = c.Verdict.Action == string(config.Ask) && c.Escalated == "" && !onlyRepeats(c.Call, *c.Scope)
-	if miss := s.policy.NearMiss(c.tool, c.args); miss != "" && c.Escalated == "" {
+	if miss := s.inForce(s.learning).NearMiss(c.tool, c.args); miss != "" && c.Escalated == "" {
 		c.Remarks = append(c.Remarks, "Near miss: "+miss+".")
 	}
 	if c.Masked != "" && c.Masked != s.policy.Mask(c.tool, c.args, s.agent.masker).Raw() {

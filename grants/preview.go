@@ -36,7 +36,7 @@ func (s *step) previews(calls []*candidate) []*record.Call {
 			c.Preview = &record.Preview{State: record.Failed, Text: s.masker.Text(err.Error())}
 			continue
 		}
-		preview := s.hostCall(&record.Call{
+		preview := s.hostCall(s.tx, &record.Call{
 			ID: record.PreviewID(c.ID), Kind: record.PreviewCall, Of: c.ID, Tool: tool.Name, At: s.tx.Now(), Brief: s.briefID,
 		}, s.brief, args, s.masker)
 		if why := previewObjection(preview, c.Call, preview.Verdict); preview.State != record.Refused && why != "" {

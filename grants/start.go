@@ -82,7 +82,7 @@ func (a *agent) ruleObjection(tx *store.Tx, learning *record.Learning, call *rec
 	if err != nil || call.Permit == nil {
 		return damaged
 	}
-	verdict := a.policy.Judge(tool, args)
+	verdict := a.judge(learning, tool, args)
 	if verdict.Action == config.Block {
 		return blockReason(verdict)
 	}
@@ -143,7 +143,9 @@ func (g *Gate) Finish(tx *store.Tx, id string, outcome record.Outcome) {
 		return
 	}
 	call.Result, call.Excerpt = outcome.Text, excerpt
-	if outcome.State != record.Done && outcome.State != record.Failed {
+	if a := g.lastGood(call.Agent); outcome.State == record.Done && a != nil && a.policy.Failed(call.Tool, outcome.Text) {
+		outcome.State = record.Failed
+	} else if outcome.State != record.Done && outcome.State != record.Failed {
 		outcome.State, call.Why = record.Unknown, excerpt
 	}
 	detail := ""

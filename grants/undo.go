@@ -22,7 +22,7 @@ func (s *step) undoProblem(c *candidate) string {
 		return "its undo needs an argument that the call lacks"
 	}
 	if args, err := rule.Fill(*template, c.args, nil); err == nil {
-		return s.hostCall(&record.Call{Tool: template.Tool}, s.brief, args, s.masker).Why
+		return s.hostCall(s.tx, &record.Call{Tool: template.Tool}, s.brief, args, s.masker).Why
 	}
 	if tool, known := s.brief.Tool(template.Tool); !known || s.policy.Hidden(tool) {
 		return fmt.Sprintf("its undo tool %s is missing or blocked", template.Tool)
@@ -124,7 +124,7 @@ func (g *Gate) Undo(tx *store.Tx, run, callID string) error {
 	memory.Secrets = memoryOf(tx, original).Secrets
 	advance(tx, run, memory, 1)
 
-	undo := a.hostCall(&record.Call{
+	undo := a.hostCall(tx, &record.Call{
 		ID: record.CallID(run, memory.Step, 1), Kind: record.UndoCall, Of: callID, Tool: original.Undo.Tool, At: tx.Now(), Brief: original.Brief,
 	}, tx.Brief(original.Brief), args, g.masker(memory))
 	original.Undo.Call = undo.ID

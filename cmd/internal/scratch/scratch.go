@@ -52,7 +52,7 @@ func (s *Site) Close() {
 
 // Borrow takes the model providers of other settings, and nothing else.
 func (s *Site) Borrow(from *config.Settings) {
-	s.Settings.Providers, s.Settings.Secrets = from.Providers, from.Secrets
+	s.Settings.Providers, s.Settings.ProviderHeaders, s.Settings.Secrets = from.Providers, from.ProviderHeaders, from.Secrets
 }
 
 // Host serves tools over streamable HTTP on loopback, at an address that cannot be guessed, and returns it.
