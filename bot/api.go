@@ -18,7 +18,7 @@ type fault int
 
 const (
 	noFault        fault = iota
-	passing              // try again; it may even have worked
+	transient            // try again; it may even have worked
 	badCredentials       // try again once someone has mended the app
 	badDestination
 	uneditable
@@ -26,8 +26,11 @@ const (
 	badRequest
 )
 
+// deadToken lists the refusals that every method gives for a token that no longer works.
+var deadToken = []string{"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
+
 var faults = map[fault][]string{
-	badCredentials: {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "missing_scope", "not_allowed_token_type", "not_enabled"},
+	badCredentials: append([]string{"missing_scope", "not_allowed_token_type", "not_enabled"}, deadToken...),
 	badDestination: {"channel_not_found", "not_in_channel", "is_archived", "messages_tab_disabled", "ekm_access_denied", "cannot_dm_bot", "user_not_in_channel", "no_permission"},
 	uneditable:     {"message_not_found", "cant_update_message", "edit_window_closed", "is_inactive"},
 	notFound:       {"users_not_found", "user_not_found", "user_disabled", "no_such_subteam", "plan_upgrade_required"},
@@ -41,7 +44,7 @@ func classify(err error) fault {
 	}
 	refusal, ok := errors.AsType[slack.SlackErrorResponse](err)
 	if !ok {
-		return passing
+		return transient
 	}
 	if strings.HasPrefix(refusal.Err, "restricted_action") {
 		return badDestination
@@ -51,7 +54,7 @@ func classify(err error) fault {
 			return kind
 		}
 	}
-	return passing
+	return transient
 }
 
 var outages = []string{
@@ -59,35 +62,62 @@ var outages = []string{
 	"team_added_to_org", "org_login_required", "external_channel_migrating", "update_failed",
 }
 
-// unheardOf reports whether Slack refused with a code that is not known here, and so may never pass.
-func unheardOf(err error) bool {
-	refusal, ok := errors.AsType[slack.SlackErrorResponse](err)
-	return ok && classify(err) == passing && !slices.Contains(outages, refusal.Err)
+func refusalCode(err error) string {
+	refusal, _ := errors.AsType[slack.SlackErrorResponse](err)
+	return refusal.Err
 }
 
-// pauseCheck bounds the look at Redis, so that people can still be told when it is down.
-const pauseCheck = 300 * time.Millisecond
+// unknownRefusal reports whether Slack refused with a code that is not known here, and so may never pass.
+func unknownRefusal(err error) bool {
+	code := refusalCode(err)
+	return code != "" && classify(err) == transient && !slices.Contains(outages, code)
+}
 
-// call makes one request, unless a Retry-After that any replica was given for the method still runs.
+// refusalDetails returns what Slack said beside its code, such as pointers into the blocks.
+func refusalDetails(err error) []string {
+	refusal, _ := errors.AsType[slack.SlackErrorResponse](err)
+	details := slices.Clone(refusal.ResponseMetadata.Messages)
+	for _, item := range refusal.Errors {
+		if item.Message != nil {
+			details = append(details, *item.Message)
+		}
+	}
+	return details
+}
+
+// call makes one request with the bot token, unless a Retry-After that any replica was given for the method still runs.
 // Either way, a request that must wait fails with a store.Later.
 func (b *Bot) call(ctx context.Context, method string, request func() error) error {
-	quick, cancel := context.WithTimeout(ctx, pauseCheck)
-	until, _ := store.Read(quick, b.store, func(tx *store.Tx) time.Time { return store.Pauses.Time(tx, method) })
-	cancel()
-	if wait := until.Sub(b.store.Now()); wait > 0 {
+	if wait := b.retries.left(ctx, method); wait > 0 {
 		return store.Later{Wait: wait}
 	}
 	err := request()
-	wait := retryAfter(err)
-	if wait == 0 {
-		return err
+	b.noteToken(err)
+	if classify(err) == badRequest {
+		b.log.Error("Slack refused a request as malformed", "method", method, "error", err, "details", strings.Join(refusalDetails(err), "; "))
 	}
-	b.log.Warn("Slack asks for a pause", "method", method, "for", wait)
-	_ = b.store.Update(ctx, func(tx *store.Tx) error { // without it, the others learn from a 429 of their own
-		store.Pauses.SetTime(tx, method, tx.Now().Add(wait))
-		return nil
-	})
-	return store.Later{Wait: wait}
+	if wait := retryAfter(err); wait > 0 {
+		b.log.Warn("Slack asks for a pause", "method", method, "for", wait)
+		b.retries.set(ctx, method, wait)
+		return store.Later{Wait: wait}
+	}
+	return err
+}
+
+// noteToken keeps what a request's outcome says of the bot token.
+func (b *Bot) noteToken(outcome error) {
+	switch code := refusalCode(outcome); {
+	case outcome == nil:
+		b.tokenRefusal.Store(nil)
+	case slices.Contains(deadToken, code):
+		if b.tokenRefusal.Swap(&code) == nil {
+			b.log.Error("Slack refuses the bot token, so no card can be posted; "+copyBotToken, "error", code)
+		}
+	}
+}
+
+func backoff(failures int, longest time.Duration) time.Duration {
+	return min(longest, 200*time.Millisecond<<min(failures, 10))
 }
 
 func retryAfter(err error) time.Duration {

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/slack-go/slack"
@@ -23,8 +24,12 @@ import (
 const (
 	postSlots   = 32
 	redrawSlots = 16
-	// Slack's calls end well within a lease, so a drawing is not still on its way when another replica takes over.
-	apiTimeout = 7 * time.Second
+	apiTimeout  = 7 * time.Second
+	// A post that is given up on may still appear, and is then posted twice. So Slack gets a long time to answer.
+	sendTimeout = time.Minute
+	tokenCheck  = time.Minute
+
+	copyBotToken = "copy SLACK_BOT_TOKEN from the app's OAuth & Permissions page"
 )
 
 // Parts are what a Bot works with.
@@ -35,7 +40,8 @@ type Parts struct {
 	Settings *config.Settings
 	Catalog  *config.Catalog
 	Log      *slog.Logger
-	// Silence is how long a socket may say nothing before it is replaced. The default is 30 seconds.
+	// Silence is how long a socket may say nothing before it is replaced, and how long a replica takes taps
+	// while it cannot reach Redis. The default is 30 seconds.
 	Silence time.Duration
 }
 
@@ -48,11 +54,17 @@ type Bot struct {
 	catalog  *config.Catalog
 	log      *slog.Logger
 
-	http     *http.Client
-	api      *slack.Client
-	people   *directory
-	line     *line
-	handling sync.WaitGroup
+	silence time.Duration
+
+	http         *http.Client
+	patient      *http.Client // for messages and views
+	api          *slack.Client
+	retries      *retryAfters
+	tokenRefusal atomic.Pointer[string] // Slack's code, while it refuses the bot token
+	people       *directory
+	liveness     *liveness
+	listener     *listener
+	handling     sync.WaitGroup
 }
 
 // New returns a Bot. It makes no connection yet.
@@ -61,62 +73,84 @@ func New(parts Parts) *Bot {
 	transport.MaxIdleConnsPerHost = postSlots + redrawSlots
 	b := &Bot{
 		store: parts.Store, gate: parts.Gate, runner: parts.Runner, settings: parts.Settings, catalog: parts.Catalog, log: parts.Log,
-		http: &http.Client{Transport: withoutEcho{transport}, Timeout: apiTimeout},
-		line: &line{now: parts.Store.Now, silence: cmp.Or(parts.Silence, 30*time.Second)},
+		silence:  cmp.Or(parts.Silence, 30*time.Second),
+		http:     &http.Client{Transport: transport, Timeout: apiTimeout},
+		patient:  &http.Client{Transport: transport, Timeout: sendTimeout},
+		retries:  &retryAfters{store: parts.Store, methods: map[string]closure{}},
+		liveness: newLiveness(parts.Store.Now),
 	}
-	b.api = b.client(b.http)
-	b.people = &directory{now: parts.Store.Now, lookUp: b.lookUp}
-	return b
-}
-
-func (b *Bot) client(through *http.Client) *slack.Client {
 	settings := b.settings.Slack
-	return slack.New(settings.BotToken, slack.OptionAPIURL(settings.APIURL), slack.OptionAppLevelToken(settings.AppToken), slack.OptionHTTPClient(through))
+	b.api = slack.New(settings.BotToken, slack.OptionAPIURL(settings.APIURL), slack.OptionAppLevelToken(settings.AppToken), slack.OptionHTTPClient(b.http))
+	b.people = newDirectory(parts.Store.Now, b.lookUp)
+	b.listener = newListener(b, b.silence)
+	return b
 }
 
 // Run listens and delivers until ctx ends. It fails only if Slack refuses the tokens from the start.
 func (b *Bot) Run(ctx context.Context) error {
 	if _, err := b.api.AuthTestContext(ctx); classify(err) == badCredentials {
-		return fmt.Errorf("the bot token was refused by Slack: %w; copy SLACK_BOT_TOKEN from the app's OAuth & Permissions page", err)
+		return fmt.Errorf("the bot token was refused by Slack: %w; %s", err, copyBotToken)
+	}
+	if rotates(b.settings.Slack.BotToken) {
+		b.log.Warn(rotatingToken, "fix", lastingToken)
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	var workers sync.WaitGroup
+	var workers, loops sync.WaitGroup
 	defer b.http.CloseIdleConnections()
-	defer b.handling.Wait()
 	defer workers.Wait()
-	defer cancel()
 	for queue, slots := range map[record.Queue]int{record.Posts: postSlots, record.Redraws: redrawSlots} {
 		workers.Go(func() {
 			b.store.Work(ctx, store.Worker{Queue: queue, Slots: slots, Admins: b.settings.Admins, Handle: b.work})
 		})
 	}
-	if b.settings.Slack.AppToken != "" {
-		return b.listen(ctx)
+	for _, loop := range []func(context.Context){b.listener.run, b.retryCancels, b.watchToken} {
+		loops.Go(func() { loop(ctx) })
 	}
-	b.line.openForGood()
-	<-ctx.Done()
-	b.line.drop()
+	var err error
+	if b.settings.Slack.AppToken != "" {
+		err = b.listen(ctx)
+	} else {
+		b.awaitRequests(ctx)
+	}
+	cancel()
+	loops.Wait()
+	b.handling.Wait()
+	b.listener.leave(ctx)
+	return err
+}
+
+// Ready fails while a tap could not reach this replica, or a card could not be posted with its token.
+func (b *Bot) Ready() error {
+	if code := b.tokenRefusal.Load(); code != nil {
+		return fmt.Errorf("the bot token is refused (%s)", *code)
+	}
+	if !b.liveness.connected() || !b.listener.listed() {
+		return errors.New("not connected")
+	}
 	return nil
 }
 
-// Ready fails while a tap could not reach this replica.
-func (b *Bot) Ready() error {
-	if _, heard := b.line.listening(); heard.IsZero() {
-		return errors.New("not connected to Slack")
+// watchToken notices a bot token that is revoked, or works again, while there is nothing to send.
+func (b *Bot) watchToken(ctx context.Context) {
+	for sleep(ctx, tokenCheck) {
+		_, err := b.api.AuthTestContext(ctx)
+		b.noteToken(err)
 	}
-	return nil
 }
 
 func (b *Bot) work(ctx context.Context, lease *store.Lease) error {
-	if lease.Job.Kind != record.ReleaseJob {
-		return b.deliver(ctx, lease)
+	if lease.Job.Kind == record.ReleaseJob {
+		return b.release(ctx, lease)
 	}
-	return lease.Finish(ctx, func(tx *store.Tx) error {
-		since, heard := b.line.listening()
-		if fault := b.store.LastFault(); fault.After(since) { // a Cancel could not have been stored either
-			since = fault
-		}
-		b.gate.Release(tx, lease.Job.ID, since, heard)
-		return nil
-	})
+	return b.deliver(ctx, lease)
+}
+
+// sleep reports whether the whole time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }

@@ -2,7 +2,6 @@ package bot
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +16,12 @@ import (
 const (
 	reinstall = "Paste what `assent manifest` prints into the app's App Manifest page, and reinstall the app."
 	tryAgain  = "Check slack.api_url and the network, and try again."
+
+	rotatingToken = "the bot token starts with xoxe., so it expires 12 hours after it was issued, and Assent does not refresh it"
+	lastingToken  = "Use the xoxb- token of an app without token rotation, such as one made from `assent manifest`."
 )
+
+func rotates(token string) bool { return strings.HasPrefix(token, "xoxe.") }
 
 // checkup is one round of checks.
 type checkup struct {
@@ -32,6 +36,9 @@ func (b *Bot) Check(ctx context.Context, report func(view.Check)) {
 	defer b.http.CloseIdleConnections()
 	c := &checkup{Bot: b, report: report}
 	signedIn := c.checkBotToken(ctx)
+	if rotates(c.settings.Slack.BotToken) {
+		c.say("Slack token rotation", view.Doubtful, rotatingToken, lastingToken)
+	}
 	c.checkInbound(ctx)
 	if !signedIn {
 		c.say("Slack channels and people", view.Unchecked, "they need a bot token that works", "")
@@ -60,15 +67,10 @@ func (c *checkup) refused(subject string, err error, fix string) {
 	switch {
 	case refusalCode(err) == "missing_scope" && subject != appTokenSubject:
 		fix = reinstall
-	case classify(err) == passing:
+	case classify(err) == transient:
 		fix = tryAgain
 	}
 	c.say(subject, view.Unhealthy, err.Error(), fix)
-}
-
-func refusalCode(err error) string {
-	refusal, _ := errors.AsType[slack.SlackErrorResponse](err)
-	return refusal.Err
 }
 
 func (c *checkup) checkBotToken(ctx context.Context) bool {
@@ -141,7 +143,8 @@ func (c *checkup) checkPerson(ctx context.Context, entry string) {
 		c.checkMember(ctx, subject, entry)
 		return
 	}
-	switch ids, err := c.people.members(ctx, entry); {
+	found := c.people.resolve(ctx, []string{entry})[0]
+	switch ids, err := found.ids, found.err; {
 	case refusalCode(err) == "plan_upgrade_required":
 		c.refused(subject, err, "User groups need a paid Slack plan. List the people instead.")
 	case err != nil:

@@ -19,16 +19,16 @@ import (
 // command answers /assent privately.
 func (b *Bot) command(command slack.SlashCommand) handler {
 	return func(ctx context.Context) any {
-		actor := b.actor(ctx, command.UserID)
+		from := b.sender(ctx, command.UserID)
 		var reply cards.Message
 		err := b.store.Update(ctx, func(tx *store.Tx) (err error) {
-			reply, err = b.obey(tx, actor, command)
+			reply, err = b.runCommand(tx, from, command)
 			return err
 		})
 		if err != nil {
-			reply = b.explain(actor.ID, err)
+			reply = from.explain(err)
 		}
-		b.whisper(ctx, command.ResponseURL, command.ChannelID, actor.ID, reply)
+		b.postEphemeral(ctx, command.ResponseURL, command.ChannelID, from.id, reply)
 		return nil
 	}
 }
@@ -43,13 +43,13 @@ func firstWord(text string) (word, rest string) {
 	return text, ""
 }
 
-func (b *Bot) obey(tx *store.Tx, actor record.Actor, command slack.SlashCommand) (cards.Message, error) {
+func (b *Bot) runCommand(tx *store.Tx, from *sender, command slack.SlashCommand) (cards.Message, error) {
 	verb, rest := firstWord(unescape.Replace(command.Text))
 	target, input := firstWord(rest)
-	owned := b.owned(actor)
+	actor, owned := from.actor(), from.owned()
 	switch verb = strings.ToLower(verb); verb { // phones capitalise the first word
 	case "asks":
-		return cards.AskList(b.asksOf(tx, owned)), nil
+		return cards.AskList(from.asks(tx, owned)), nil
 	case "agents":
 		return cards.AgentList(b.agentsOf(tx, owned)), nil
 	case "grants":
@@ -73,7 +73,7 @@ func (b *Bot) obey(tx *store.Tx, actor record.Actor, command slack.SlashCommand)
 	var note string
 	switch verb {
 	case "run":
-		if note, err = b.start(tx, command.TriggerID, actor, agent, input); note == "" {
+		if note, err = b.beginRun(tx, command.TriggerID, actor, agent, input); note == "" {
 			note = "That request has already started " + agent
 		}
 	case "pause":

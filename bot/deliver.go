@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slack-go/slack"
-
 	"github.com/assent-bot/assent/bot/internal/cards"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
@@ -18,7 +16,6 @@ import (
 const (
 	burst         = 10
 	editInterval  = 1300 * time.Millisecond // Slack allows about 50 a minute in a workspace
-	firstBackoff  = 200 * time.Millisecond
 	doubtfulTries = 3
 	maxBackoff    = 30 * time.Second
 )
@@ -30,8 +27,11 @@ type delivery struct {
 	lease   *store.Lease
 	attempt attempt
 	stored  record.Message
+	lookups []lookup // of the entries in to
 	content cards.Message
+	request chatRequest
 	hash    string
+	queued  string // the pace at which an earlier attempt took a place, until this one uses it
 
 	changed  []record.Place
 	deleted  []record.Place
@@ -40,33 +40,37 @@ type delivery struct {
 
 // attempt is what a job that was put off remembers.
 type attempt struct {
-	Faults int    `json:"faults,omitempty"`
-	Booked string `json:"booked,omitempty"` // the rate at which it already has a turn
+	Faults int       `json:"faults,omitempty"`
+	Plain  bool      `json:"plain,omitempty"` // Slack has refused the blocks
+	Pace   string    `json:"pace,omitempty"`  // at which it waits for a turn
+	Since  time.Time `json:"since,omitzero"`  // when it began to
 }
 
 // deliver draws a message from stored state. Only one job exists for a message at a time, so drawings cannot pass each other.
 func (b *Bot) deliver(ctx context.Context, lease *store.Lease) error {
 	d := &delivery{Bot: b, lease: lease}
 	_ = json.Unmarshal([]byte(lease.Job.Arg), &d.attempt) // empty on a first attempt
+	d.queued, d.attempt.Pace = d.attempt.Pace, ""
 	err := lease.View(ctx, func(tx *store.Tx) error {
 		d.drawing = b.drawing(tx, lease.Job.ID)
 		d.stored = *store.Message(lease.Job.ID).OrNew(tx)
 		return nil
 	})
-	if err != nil || d.drawing == nil {
+	if err != nil {
 		return err
 	}
-	people, unknown := b.people.all(ctx, d.to)
-	d.content = d.draw(people)
-	encoded, err := json.Marshal(d.content.Blocks)
-	if err != nil {
-		return fmt.Errorf("encoding the message: %w", err)
+	if d.drawing == nil {
+		return d.conclude(ctx, nil)
 	}
-	d.hash = record.Hash(d.content.Text, string(encoded))
+	d.lookups = b.people.resolve(ctx, d.to)
+	people := memberIDs(d.lookups, &d.stored)
+	d.content = d.draw(people)
+	d.request = messageRequest(d.content)
+	d.hash = record.Hash(d.request.Text, string(d.request.Blocks))
 
 	err = d.redraw(ctx)
 	if err == nil && d.due && (d.stored.DeliveredAt.IsZero() || len(d.deleted) > 0) {
-		err = d.post(ctx, people, unknown)
+		err = d.post(ctx, people)
 	}
 	return d.conclude(ctx, err)
 }
@@ -76,10 +80,7 @@ func (d *delivery) redraw(ctx context.Context) error {
 		if place.Drawn == d.hash {
 			continue
 		}
-		err := d.request(ctx, "chat.update", "edits", editInterval, func() error {
-			_, _, _, err := d.api.UpdateMessageContext(ctx, place.Channel, place.TS, options(d.content)...)
-			return err
-		})
+		_, err := d.sendTo(ctx, "chat.update", store.Pace{Name: "edits", Interval: editInterval, Burst: burst}, place)
 		switch classify(err) {
 		case noFault:
 			place.Drawn = d.hash
@@ -94,13 +95,15 @@ func (d *delivery) redraw(ctx context.Context) error {
 }
 
 // post sends the message to its channel or, failing that, to each of its people.
-func (d *delivery) post(ctx context.Context, people []string, unknown []error) error {
+func (d *delivery) post(ctx context.Context, people []string) error {
 	var outage, doubtful error
-	for _, err := range unknown {
-		if classify(err) == passing {
-			outage = err
-		} else {
-			d.problems = append(d.problems, fmt.Sprintf("Assent cannot reach an owner or admin, who also cannot decide: %v. Run `assent doctor`.", err))
+	for _, found := range d.lookups {
+		switch {
+		case found.err == nil || len(found.members(&d.stored)) > 0:
+		case classify(found.err) == transient:
+			outage = found.err
+		default:
+			d.problems = append(d.problems, fmt.Sprintf("Assent cannot reach an owner or admin, who also cannot decide: %v. Run `assent doctor`.", found.err))
 		}
 	}
 	if d.channel != "" && !d.stored.Direct {
@@ -115,7 +118,7 @@ func (d *delivery) post(ctx context.Context, people []string, unknown []error) e
 	for _, person := range people {
 		if err := d.postTo(ctx, person); d.closedTo(err) {
 			d.problems = append(d.problems, fmt.Sprintf("Assent cannot send a direct message to %s (%v). Check the id, and that the app's Messages tab is on.", person, err))
-			if unheardOf(err) {
+			if unknownRefusal(err) {
 				doubtful = err
 			}
 		} else if err != nil {
@@ -130,7 +133,7 @@ func (d *delivery) post(ctx context.Context, people []string, unknown []error) e
 
 // closedTo reports whether an error means that posting there will not work.
 func (d *delivery) closedTo(err error) bool {
-	return classify(err) == badDestination || classify(err) == notFound || unheardOf(err) && d.attempt.Faults >= doubtfulTries
+	return classify(err) == badDestination || classify(err) == notFound || unknownRefusal(err) && d.attempt.Faults >= doubtfulTries
 }
 
 func (d *delivery) postTo(ctx context.Context, to string) error {
@@ -138,41 +141,58 @@ func (d *delivery) postTo(ctx context.Context, to string) error {
 		return nil
 	}
 	interval := time.Duration(float64(time.Second) / max(d.settings.Slack.PostsPerSecond, 0.001))
-	return d.request(ctx, "chat.postMessage", to, interval, func() error {
-		channel, ts, err := d.api.PostMessageContext(ctx, to, options(d.content)...)
-		if err == nil {
-			d.changed = append(d.changed, record.Place{To: to, Channel: channel, TS: ts, Drawn: d.hash})
-		}
+	posted, err := d.sendTo(ctx, "chat.postMessage", store.Pace{Name: to, Interval: interval, Burst: burst}, record.Place{Channel: to})
+	if err == nil {
+		d.changed = append(d.changed, record.Place{To: to, Channel: posted.Channel, TS: posted.TS, Drawn: d.hash})
+	}
+	return err
+}
+
+// sendTo posts or updates one copy in its turn. If Slack refuses the blocks, the message goes out plain.
+func (d *delivery) sendTo(ctx context.Context, method string, pace store.Pace, place record.Place) (sent, error) {
+	if err := d.takeTurn(ctx, method, pace); err != nil {
+		return sent{}, err
+	}
+	if err := d.lease.Confirm(ctx); err != nil {
+		return sent{}, err
+	}
+	request := d.request
+	if d.attempt.Plain {
+		request = messageRequest(cards.Plain(d.content))
+	}
+	request.Channel, request.TS = place.Channel, place.TS
+	reply, err := d.send(ctx, method, request)
+	if classify(err) == badRequest && !d.attempt.Plain {
+		d.log.Warn("a message goes out as plain text, since Slack refused its blocks", "message", d.lease.Job.ID)
+		d.attempt.Plain = true
+		return d.sendTo(ctx, method, pace, place)
+	}
+	return reply, err
+}
+
+// takeTurn fails with a store.Later until the message may be sent at a pace that the replicas share.
+func (d *delivery) takeTurn(ctx context.Context, method string, pace store.Pace) error {
+	if d.settings.Slack.PostsPerSecond <= 0 {
+		return nil
+	}
+	if wait := d.retries.left(ctx, method); wait > 0 { // the turn would be wasted
+		return store.Later{Wait: wait}
+	}
+	wait, err := d.store.TakeTurn(ctx, pace, d.agent, d.lease.Job.ID)
+	if err != nil {
 		return err
-	})
-}
-
-func options(content cards.Message) []slack.MsgOption {
-	return []slack.MsgOption{
-		slack.MsgOptionText(content.Text, false), slack.MsgOptionBlocks(content.Blocks...), slack.MsgOptionParse(false),
-		slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl(),
 	}
-}
-
-// request makes a request in its turn at a rate that the replicas share. If the turn is later, the job comes back then.
-func (d *delivery) request(ctx context.Context, method, rate string, interval time.Duration, send func() error) error {
-	booked := d.attempt.Booked == rate
-	if d.attempt.Booked = ""; d.settings.Slack.PostsPerSecond > 0 && !booked {
-		wait, err := d.store.Book(ctx, rate, interval, burst)
-		if err != nil {
-			return err
-		}
-		if wait > 0 {
-			d.attempt.Booked = rate
-			return store.Later{Wait: wait}
-		}
+	if d.queued == pace.Name {
+		d.queued = ""
+	} else {
+		d.attempt.Since = d.store.Now()
 	}
-	return d.call(ctx, method, func() error {
-		if err := d.lease.Confirm(ctx); err != nil {
-			return err
-		}
-		return send()
-	})
+	if wait == 0 {
+		return nil
+	}
+	// Those ahead may give up their turns, as a stopped run's cards do. So it looks again early, at doubling intervals.
+	d.attempt.Pace = pace.Name
+	return store.Later{Wait: min(wait, max(2*pace.Interval, d.store.Now().Sub(d.attempt.Since)))}
 }
 
 // conclude stores what was done, and ends the job or has it come again.
@@ -193,7 +213,7 @@ func (d *delivery) conclude(ctx context.Context, outcome error) error {
 		defer cancel()
 		return errors.Join(err, d.store.Update(ctx, func(tx *store.Tx) error {
 			for _, place := range d.changed {
-				learn(tx, d.lease.Job.ID, place)
+				rememberCopy(tx, d.lease.Job.ID, place)
 			}
 			return nil
 		}))
@@ -211,7 +231,7 @@ func (d *delivery) retry(cause error) error {
 		return cause
 	}
 	if !waiting {
-		later.Wait = min(maxBackoff, firstBackoff<<min(d.attempt.Faults, 10))
+		later.Wait = backoff(d.attempt.Faults, maxBackoff)
 		d.attempt.Faults++
 		d.log.Warn("a message could not be delivered yet", "message", d.lease.Job.ID, "error", cause, "retry_in", later.Wait)
 	}
@@ -221,6 +241,12 @@ func (d *delivery) retry(cause error) error {
 
 func (d *delivery) save(tx *store.Tx, complete bool) {
 	id := d.lease.Job.ID
+	if d.queued != "" {
+		store.Pace{Name: d.queued}.Withdraw(tx, id)
+	}
+	if d.drawing == nil {
+		return
+	}
 	if subject, _ := record.SplitMessage(id); subject != record.AlertSubject {
 		for _, problem := range d.problems {
 			tx.Alert(problem, d.settings.Admins, problem)
@@ -241,18 +267,32 @@ func (d *delivery) save(tx *store.Tx, complete bool) {
 		message.Places = append(slices.DeleteFunc(message.Places, place.Same), place)
 	}
 	message.Direct = d.stored.Direct
+	if d.card != "" {
+		message.Members = d.members()
+	}
 	if complete && len(message.Places) > 0 && message.DeliveredAt.IsZero() {
 		message.DeliveredAt = tx.Now()
-		if d.hold != "" {
-			d.gate.Delivered(tx, d.hold)
+		if d.hold {
+			d.gate.Delivered(tx, d.card)
 		}
 	}
 	store.Message(id).PutFor(tx, message, d.keep)
 }
 
-// learn notes a copy of a message that may show anything, and has it redrawn. After a lost reply a card is posted twice,
+// members returns the ids behind each owner that is an email address or a group.
+func (d *delivery) members() map[string][]string {
+	members := map[string][]string{}
+	for _, found := range d.lookups {
+		if ids := found.members(&d.stored); len(ids) > 0 && !cards.IsUserID(found.entry) {
+			members[found.entry] = ids
+		}
+	}
+	return members
+}
+
+// rememberCopy notes a copy of a message that may show anything, and has it redrawn. After a lost reply a card is posted twice,
 // and the address of the first copy is known only when someone taps it.
-func learn(tx *store.Tx, id string, place record.Place) {
+func rememberCopy(tx *store.Tx, id string, place record.Place) {
 	message := store.Message(id).OrNew(tx)
 	if at := slices.IndexFunc(message.Places, place.Same); at >= 0 {
 		message.Places[at].Drawn = ""

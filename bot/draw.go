@@ -19,7 +19,9 @@ type drawing struct {
 	channel string   // empty for a direct message to each person
 	to      []string // owners or admins, as configured
 	due     bool     // worth posting, if it has not been
-	hold    string   // the card whose hold starts on delivery
+	agent   string   // whose turns it takes at Slack's rates
+	card    string   // its id, if it is one
+	hold    bool     // the card's hold starts on delivery
 	keep    time.Duration
 }
 
@@ -29,7 +31,7 @@ func (b *Bot) drawing(tx *store.Tx, message string) *drawing {
 	switch subject {
 	case record.CardSubject:
 		tx.Load(store.Message(message), store.Card(id), store.Call(record.FirstCall(id)))
-		return b.cardDrawing(view.LoadCard(tx, b.catalog, id))
+		return b.cardDrawing(tx, id)
 	case record.ClosingSubject:
 		tx.Load(store.Message(message), store.Run(id))
 		if closing := view.LoadClosing(tx, id); closing != nil {
@@ -55,7 +57,7 @@ func (b *Bot) drawing(tx *store.Tx, message string) *drawing {
 }
 
 func (b *Bot) forOwners(name string, due bool, draw func(owners []string) cards.Message) *drawing {
-	d := &drawing{draw: draw, due: due}
+	d := &drawing{draw: draw, due: due, agent: name}
 	if agent := b.catalog.LastGood(name); agent != nil {
 		d.channel, d.to = agent.Channel, agent.Owners
 	} else {
@@ -64,14 +66,22 @@ func (b *Bot) forOwners(name string, due bool, draw func(owners []string) cards.
 	return d
 }
 
-func (b *Bot) cardDrawing(card *view.Card) *drawing {
+// forAnswerers is forOwners for a message about a card, whose owners are known even if the agent's file is not.
+func (b *Bot) forAnswerers(card *record.Card, due bool, draw func(owners []string) cards.Message) *drawing {
+	d := b.forOwners(card.Agent, due, draw)
+	if owners, channel := view.Audience(b.catalog, card); len(owners) > 0 {
+		d.to, d.channel = owners, channel
+	}
+	return d
+}
+
+func (b *Bot) cardDrawing(tx *store.Tx, id string) *drawing {
+	card := view.LoadCard(tx, b.catalog, id)
 	if card == nil {
 		return nil
 	}
-	d := b.forOwners(card.Agent, card.Open && !card.Hidden, func(owners []string) cards.Message { return cards.Ask(card, owners) })
-	if card.Hold {
-		d.hold = card.ID
-	}
+	d := b.forAnswerers(store.Card(id).Peek(tx), card.Open && !card.Hidden, func(owners []string) cards.Message { return cards.Ask(card, owners) })
+	d.card, d.hold = id, card.Hold
 	return d
 }
 
@@ -81,5 +91,5 @@ func (b *Bot) reminderDrawing(tx *store.Tx, step string, opening bool) *drawing 
 	if len(waiting) == 0 || record.StepID(run, store.Memory(run).OrNew(tx).Step) != step {
 		return nil
 	}
-	return b.forOwners(waiting[0].Agent, true, func(owners []string) cards.Message { return cards.Reminder(waiting, owners, opening) })
+	return b.forAnswerers(store.Card(waiting[0].ID).Peek(tx), true, func(owners []string) cards.Message { return cards.Reminder(waiting, owners, opening) })
 }

@@ -22,7 +22,7 @@ const fromHomeMark = " home"
 func (t *tap) openForm(ctx context.Context, form func(*view.Card, string) slack.ModalViewRequest) (bool, error) {
 	var card *view.Card
 	err := t.store.View(ctx, func(tx *store.Tx) error {
-		err := t.gate.CheckOpen(tx, t.value, t.actor)
+		err := t.gate.CheckOpen(tx, t.value, t.answerer(t.value))
 		card = view.LoadCard(tx, t.catalog, t.value)
 		return err
 	})
@@ -38,20 +38,14 @@ func (t *tap) openForm(ctx context.Context, form func(*view.Card, string) slack.
 
 // showInModal opens a modal, or replaces the one that was tapped.
 func (t *tap) showInModal(ctx context.Context, modal slack.ModalViewRequest) bool {
-	var err error
-	if t.callback.View.Type == slack.VTModal {
-		err = t.call(ctx, "views.update", func() error {
-			_, err := t.api.UpdateViewContext(ctx, modal, "", "", t.callback.View.ID)
-			return err
-		})
-	} else {
-		err = t.call(ctx, "views.open", func() error {
-			_, err := t.api.OpenViewContext(ctx, t.callback.TriggerID, modal)
-			return err
-		})
+	method, request := "views.open", viewRequest[slack.ModalViewRequest]{Trigger: t.in.TriggerID, View: modal}
+	if t.in.View.Type == slack.VTModal {
+		method, request.Trigger, request.ViewID = "views.update", "", t.in.View.ID
 	}
-	// The same tap, delivered again, has already opened it.
-	if refusal, ok := errors.AsType[slack.SlackErrorResponse](err); ok && strings.Contains(refusal.Err, "exchanged") {
+	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
+	defer cancel()
+	_, err := t.send(ctx, method, request)
+	if strings.Contains(refusalCode(err), "exchanged") { // the same tap, delivered again, has already opened it
 		return true
 	}
 	if err != nil {
@@ -66,7 +60,7 @@ func (t *tap) openDecline(ctx context.Context) error {
 	}
 	t.note = "The form for a reason could not be opened, so the ask is declined without one."
 	return t.store.Update(ctx, func(tx *store.Tx) error {
-		_, err := t.gate.Decide(tx, record.Answer{ID: t.value, Actor: t.actor, Choice: record.Decline})
+		_, err := t.gate.Decide(tx, record.Answer{ID: t.value, Actor: t.answerer(t.value), Choice: record.Decline})
 		return err
 	})
 }
@@ -100,19 +94,20 @@ func (t *tap) details(tx *store.Tx, message string) (string, error) {
 	switch subject, id := record.SplitMessage(message); subject {
 	case record.CardSubject:
 		if card := view.LoadCard(tx, t.catalog, id); card != nil {
-			return card.Details(), t.gate.CheckOwner(card.Agent, t.actor)
+			owners, _ := view.Audience(t.catalog, store.Card(id).OrNew(tx))
+			return card.Details(), view.CheckOwner(card.Agent, owners, t.answerer(id))
 		}
 	case record.ClosingSubject:
 		if closing := view.LoadClosing(tx, id); closing != nil {
-			return closing.Details(), t.gate.CheckOwner(closing.Agent, t.actor)
+			return closing.Details(), t.gate.CheckOwner(closing.Agent, t.actor())
 		}
 	case record.NoticeSubject:
 		if notice := view.LoadNotice(tx, id); notice != nil {
-			return notice.Details(), t.gate.CheckOwner(notice.Agent, t.actor)
+			return notice.Details(), t.gate.CheckOwner(notice.Agent, t.actor())
 		}
 	case record.ProposalSubject:
 		id, _, _ = strings.Cut(id, ".")
-		if proposal := store.Proposal(id).Peek(tx); proposal != nil && t.actor.Among(t.settings.Admins) {
+		if proposal := store.Proposal(id).Peek(tx); proposal != nil && t.actor().Among(t.settings.Admins) {
 			return view.ProposalOf(proposal).Details(), nil
 		}
 	}
@@ -120,22 +115,23 @@ func (t *tap) details(tx *store.Tx, message string) (string, error) {
 }
 
 // submitted takes a modal's form. Whether the person may decide is checked again, now.
-func (b *Bot) submitted(ctx context.Context, callback *slack.InteractionCallback) *slack.ViewSubmissionResponse {
-	modal := callback.View
-	if modal.State == nil {
+func (b *Bot) submitted(ctx context.Context, in *interaction) *slack.ViewSubmissionResponse {
+	modal := in.View
+	if modal.State.Values == nil {
 		return nil
 	}
-	id, fromHome := strings.CutSuffix(modal.PrivateMetadata, fromHomeMark)
+	id, fromHome := strings.CutSuffix(modal.Metadata, fromHomeMark)
 	if fromHome {
-		defer b.handling.Go(func() { b.publishHome(context.WithoutCancel(ctx), callback.User.ID, nil) })
+		defer b.handling.Go(func() { b.publishHome(context.WithoutCancel(ctx), in.User.ID, nil) })
 	}
 	ctx, cancel := context.WithTimeout(ctx, submitWithin)
 	defer cancel()
-	actor := b.actor(ctx, callback.User.ID)
+	from := b.sender(ctx, in.User.ID)
+	actor := from.answerer(id)
 
 	var aside record.Aside
 	err := b.store.Update(ctx, func(tx *store.Tx) (err error) {
-		if modal.CallbackID == cards.Edit {
+		if modal.Callback == cards.Edit {
 			var typed map[string]string
 			if card := view.LoadCard(tx, b.catalog, id); card != nil {
 				typed = cards.ReadEdit(card, modal.State.Values)
@@ -150,16 +146,16 @@ func (b *Bot) submitted(ctx context.Context, callback *slack.InteractionCallback
 		aside, err = b.gate.Decide(tx, answer)
 		return err
 	})
-	if record.IsRefusal(err, record.NotAllowed) && (ctx.Err() != nil || b.people.inDoubt()) {
+	if record.IsRefusal(err, record.NotAllowed) && from.unsure {
 		err = errors.New("it is not known just now who the owners are") // no refusal, so what was typed stays
 	}
-	return b.formResponse(actor.ID, modal, aside, err)
+	return from.formResponse(modal, aside, err)
 }
 
 var errNothingToRemember = errors.New("write what to remember, or untick that box")
 
 // formResponse closes the modal, or says why not. Mistakes and outages keep it open, with what was typed.
-func (b *Bot) formResponse(user string, modal slack.View, aside record.Aside, err error) *slack.ViewSubmissionResponse {
+func (s *sender) formResponse(modal shownView, aside record.Aside, err error) *slack.ViewSubmissionResponse {
 	_, refused := errors.AsType[*record.Refusal](err)
 	mistakes, mistaken := errors.AsType[record.FieldErrors](err)
 	beside := map[string]string{}
@@ -169,18 +165,19 @@ func (b *Bot) formResponse(user string, modal slack.View, aside record.Aside, er
 	case err == nil:
 		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(cards.Text(aside.Text, aside.By))))
 	case refused:
-		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(b.explain(user, err))))
+		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(s.explain(err))))
 	case mistaken:
 		for name, mistake := range mistakes {
-			beside[cards.FieldBlock(name)] = text.CutMiddle(view.Sentence(b.gate.MaskAll(mistake)), 200)
+			beside[cards.FieldBlock(name)] = text.CutMiddle(view.Sentence(s.gate.MaskAll(mistake)), 200)
 		}
 	case errors.Is(err, errNothingToRemember):
 		beside[cards.ReasonBlock] = view.Sentence(err.Error())
 	default:
-		b.log.Error("a form could not be stored", "user", user, "error", err)
-		for _, block := range modal.Blocks.BlockSet {
-			if block.BlockType() == slack.MBTInput && len(beside) == 0 {
-				beside[block.ID()] = view.Sentence(notStored)
+		s.log.Error("a form could not be stored", "user", s.id, "error", err)
+		s.liveness.doubt(s.store.Now()) // it may have been meant to stop the run
+		for _, block := range modal.Blocks {
+			if block.Type == slack.MBTInput && len(beside) == 0 {
+				beside[block.ID] = view.Sentence(notStored)
 			}
 		}
 	}

@@ -1,135 +1,182 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"net"
 	"net/http"
+	"strconv"
+	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
-	"github.com/slack-go/slack"
-	"github.com/slack-go/slack/slackevents"
-	"github.com/slack-go/slack/socketmode"
+	quickjson "github.com/segmentio/encoding/json"
+	"github.com/tidwall/gjson"
 	"golang.org/x/time/rate"
 )
 
+// The Slack library has a Socket Mode client, but it cannot ping, and it passes envelopes on through buffers.
+// A hold must know that no tap is left unread, and the pong to a ping of our own shows that: it follows them on the socket.
+
 const (
-	longestRedial = 15 * time.Second // the library would back off for up to five minutes
+	longestRedial = 15 * time.Second
 	mostSockets   = 10
+	largestAck    = 20480            // Slack drops an acknowledgement of this size without a word
+	closingNotice = 10 * time.Second // that Slack gives before it closes a socket
 )
+
+var errNotListed = errors.New("this replica cannot reach Redis, so it leaves taps to the others")
 
 // listen keeps a Socket Mode connection until ctx ends.
 func (b *Bot) listen(ctx context.Context) error {
-	// The library redials at once after a disconnect, which too_many_websockets turns into a tight loop.
-	paced := &http.Client{Timeout: 2 * apiTimeout, Transport: pacedTransport{b.http.Transport, rate.NewLimiter(rate.Every(1500*time.Millisecond), 4)}}
-	dialer := &websocket.Dialer{
-		Proxy: http.ProxyFromEnvironment, HandshakeTimeout: apiTimeout, WriteBufferSize: 32 << 10, // an ack must fit one frame
-		NetDialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return watchedConn{conn, b.line}, nil
-		},
-	}
-	for first := true; ; first = false {
-		connected, err := b.session(ctx, socketmode.New(b.client(paced), socketmode.OptionDialer(dialer)))
-		if ctx.Err() != nil {
-			return nil //nolint:nilerr // stopping is what ended the session
-		}
-		if first && !connected && classify(err) == badCredentials {
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	// With too many sockets, Slack accepts each new one and dismisses it at once.
+	dials := rate.NewLimiter(rate.Every(1500*time.Millisecond), 4)
+	for failures, everConnected := 0, false; dials.Wait(ctx) == nil; {
+		s, err := b.dial(ctx)
+		switch {
+		case err == nil:
+			failures, everConnected = 0, true
+			b.liveness.connect(s.ping)
+			open, retire := context.WithCancel(ctx)
+			reading.Go(func() { s.read(ctx, retire) })
+			<-open.Done()
+			b.liveness.disconnect()
+		case ctx.Err() != nil:
+		case !everConnected && classify(err) == badCredentials:
 			return fmt.Errorf("the app token was refused by Slack: %w; make a SLACK_APP_TOKEN with connections:write under the app's Basic Information", err)
-		}
-		b.log.Error("no connection to Slack; taps cannot arrive here", "error", err, "retry_in", longestRedial)
-		select {
-		case <-time.After(max(longestRedial, retryAfter(err))):
-		case <-ctx.Done():
-			return nil
+		default:
+			wait := max(backoff(failures, longestRedial), retryAfter(err))
+			failures++
+			b.log.Error("no connection to Slack; taps cannot arrive here", "error", err, "retry_in", wait)
+			sleep(ctx, wait)
 		}
 	}
+	return nil
 }
 
-// session runs the library's client, which reconnects by itself, until it gives up or waits too long.
-func (b *Bot) session(ctx context.Context, client *socketmode.Client) (connected bool, err error) {
-	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer stop(nil)
-	defer b.line.drop()
-	ended := make(chan error, 1)
-	go func() { ended <- client.RunContext(running) }()
-	for {
-		select {
-		case err := <-ended:
-			if cause := context.Cause(running); cause != nil {
-				err = cause
-			}
-			return connected, err
-		case <-ctx.Done():
-			b.line.drop()
-			b.handling.Wait()
-			stop(nil)
-			return connected, <-ended
-		case event := <-client.Events:
-			connected = connected || event.Type == socketmode.EventTypeHello
-			if failure, ok := event.Data.(*slack.ConnectionErrorEvent); ok && (failure.Backoff > longestRedial || classify(failure.ErrorObj) == badCredentials) {
-				stop(failure.ErrorObj)
-			}
-			b.socketEvent(running, client, event)
-		}
-	}
+// socket is one Socket Mode connection.
+type socket struct {
+	*Bot
+	conn    *websocket.Conn
+	writing sync.Mutex
 }
 
-func (b *Bot) socketEvent(ctx context.Context, client *socketmode.Client, event socketmode.Event) {
-	var envelope string
-	if event.Request != nil {
-		envelope = event.Request.EnvelopeID
-	}
-	var handle handler
-	switch data := event.Data.(type) {
-	case *slack.ConnectingEvent:
-		b.line.drop()
-	case *slack.ConnectionErrorEvent:
-		b.log.Warn("connecting to Slack failed", "error", data.ErrorObj, "retry_in", data.Backoff)
-	case slack.InteractionCallback:
-		handle = b.interaction(&data)
-	case slack.SlashCommand:
-		handle = b.command(data)
-	case slackevents.EventsAPIEvent:
-		handle = b.event(data)
-	case *socketmode.ErrorBadMessage: // unacknowledged, Slack would send it again
-		var unread socketmode.Request
-		if json.Unmarshal(data.Message, &unread) == nil && unread.EnvelopeID != "" {
-			envelope, handle = unread.EnvelopeID, ignore
-		}
-	}
-	if event.Type == socketmode.EventTypeHello {
-		b.line.open()
-		b.log.Info("connected to Slack", "connections", event.Request.NumConnections)
-		if event.Request.NumConnections >= mostSockets {
-			b.log.Warn("the Slack app is at its limit of connections; use fewer replicas, or HTTP mode")
-		}
-	}
-	if handle != nil {
-		b.handling.Go(func() {
-			response := b.respond(ctx, handle)
-			sending, cancel := context.WithTimeout(ctx, time.Second)
-			defer cancel()
-			if err := client.AckCtx(sending, envelope, response); err != nil && ctx.Err() == nil {
-				b.log.Warn("an acknowledgement could not be sent", "error", err)
-			}
-		})
-	}
-}
-
-type pacedTransport struct {
-	next    http.RoundTripper
-	limiter *rate.Limiter
-}
-
-func (t pacedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := t.limiter.Wait(request.Context()); err != nil {
+// dial connects, and waits for Slack's hello.
+func (b *Bot) dial(ctx context.Context) (*socket, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*apiTimeout)
+	defer cancel()
+	_, address, err := b.api.StartSocketModeContext(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return t.next.RoundTrip(request)
+	if err := b.listener.join(ctx); err != nil {
+		return nil, fmt.Errorf("%w: %w", errNotListed, err)
+	}
+	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, WriteBufferSize: 32 << 10}            // an acknowledgement must fit one frame
+	conn, _, err := dialer.DialContext(ctx, address, http.Header{"Origin": {"https://api.slack.com"}}) //nolint:bodyclose // the library says that it need not be
+	if err != nil {
+		return nil, fmt.Errorf("opening the socket: %w", err)
+	}
+	conn.SetReadLimit(largestPayload)
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	var hello envelope
+	if err := conn.ReadJSON(&hello); err != nil || hello.Type != "hello" {
+		_ = conn.Close()
+		return nil, fmt.Errorf("waiting for Slack's hello: %w", cmp.Or(err, fmt.Errorf("got %q %s", hello.Type, hello.Reason)))
+	}
+	b.log.Info("connected to Slack", "connections", hello.Connections)
+	if hello.Connections >= mostSockets {
+		b.log.Warn("the Slack app is at its limit of connections; use fewer replicas, or HTTP mode")
+	}
+	return &socket{Bot: b, conn: conn}, nil
+}
+
+// envelope is one frame from Slack.
+type envelope struct {
+	Type        string          `json:"type"`
+	ID          string          `json:"envelope_id"`
+	Payload     json.RawMessage `json:"payload"`
+	Reason      string          `json:"reason"`
+	Connections int             `json:"num_connections"`
+}
+
+// ping carries the time at which it was sent, which its pong brings back.
+func (s *socket) ping() {
+	_ = s.conn.WriteControl(websocket.PingMessage, strconv.AppendInt(nil, s.store.Now().UnixMilli(), 10), time.Now().Add(time.Second)) // the next tick sends another
+}
+
+// read handles frames until the socket fails or ctx ends, and closes it once they are acknowledged.
+// It calls retire as soon as another socket is needed.
+func (s *socket) read(ctx context.Context, retire func()) {
+	var answering sync.WaitGroup
+	defer s.conn.Close()
+	defer answering.Wait()
+	defer retire()
+	defer context.AfterFunc(ctx, func() { _ = s.conn.NetConn().SetReadDeadline(time.Now()) })()
+
+	// goOn waits for the next frame only so long, and not at all if this replica should take no more taps.
+	goOn := func() error {
+		if !s.listener.listed() {
+			return errNotListed
+		}
+		err := s.conn.SetReadDeadline(time.Now().Add(s.silence))
+		return cmp.Or(err, ctx.Err())
+	}
+	pong := s.conn.PingHandler()
+	s.conn.SetPingHandler(func(data string) error { return cmp.Or(pong(data), goOn()) })
+	s.conn.SetPongHandler(func(data string) error {
+		if sent, err := strconv.ParseInt(data, 10, 64); err == nil {
+			s.liveness.readThrough(time.UnixMilli(sent).UTC())
+			s.listener.nudge()
+		}
+		return goOn()
+	})
+
+	dismissed, err := false, goOn()
+	for err == nil {
+		var frame []byte
+		if _, frame, err = s.conn.ReadMessage(); err != nil {
+			break
+		}
+		var e envelope
+		if err := quickjson.Unmarshal(frame, &e); err != nil {
+			e.ID = gjson.GetBytes(frame, "envelope_id").String()
+			s.lost(err)
+		}
+		if e.Type == "disconnect" { // taps may still arrive here until Slack closes it
+			s.log.Info("Slack asks for a new connection", "reason", e.Reason)
+			dismissed = true
+			time.AfterFunc(closingNotice, func() { _ = s.conn.Close() })
+			retire()
+		} else if e.ID != "" {
+			response := s.start(ctx, s.handlerFor(e.Type, e.Payload))
+			answering.Go(func() { s.acknowledge(e.ID, response()) })
+		}
+		err = goOn()
+	}
+	if !dismissed && ctx.Err() == nil {
+		s.log.Warn("the connection to Slack was lost", "error", err)
+	}
+}
+
+func (s *socket) acknowledge(id string, response any) {
+	frame, err := quickjson.Marshal(struct {
+		ID      string `json:"envelope_id"`
+		Payload any    `json:"payload,omitempty"`
+	}{id, response})
+	if len(frame) >= largestAck {
+		err = fmt.Errorf("it has %d bytes", len(frame))
+	}
+	if err == nil {
+		s.writing.Lock()
+		defer s.writing.Unlock()
+		err = cmp.Or(s.conn.SetWriteDeadline(time.Now().Add(ackWithin)), s.conn.WriteMessage(websocket.TextMessage, frame))
+	}
+	if err != nil {
+		s.log.Warn("an acknowledgement could not be sent", "error", err)
+	}
 }

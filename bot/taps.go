@@ -17,20 +17,19 @@ import (
 
 // tap is one use of a button or a menu. Its value is only an id: what it may do is decided from stored state.
 type tap struct {
-	*Bot
-	callback *slack.InteractionCallback
-	actor    record.Actor
-	action   string
-	value    string
-	block    string
-	note     string // for the person, when there is no card to show the result on
-	familiar bool   // the tapped copy is already known to get redrawn
+	*sender
+	in        *interaction
+	action    string
+	value     string
+	note      string // for the person, when there is no card to show the result on
+	copyKnown bool   // the tapped copy of the message is one that gets redrawn
 }
 
-func (b *Bot) tapped(ctx context.Context, callback *slack.InteractionCallback, action *slack.BlockAction) {
-	t := &tap{Bot: b, callback: callback, actor: b.actor(ctx, callback.User.ID), action: action.ActionID, value: action.Value, block: action.BlockID}
+func (b *Bot) tapped(ctx context.Context, in *interaction) {
+	action := in.Actions[0]
+	t := &tap{sender: b.sender(ctx, in.User.ID), in: in, action: action.ID, value: action.Value}
 	if t.action == cards.More {
-		t.action, t.value, _ = strings.Cut(action.SelectedOption.Value, " ")
+		t.action, t.value, _ = strings.Cut(action.Selected.Value, " ")
 		if t.action == cards.Details {
 			t.value = record.CardSubject.Message(t.value)
 		}
@@ -39,52 +38,56 @@ func (b *Bot) tapped(ctx context.Context, callback *slack.InteractionCallback, a
 		return // ticks are read when a button is tapped
 	}
 	var reply *cards.Message
-	if err := t.act(ctx); err != nil {
-		reply = new(b.explain(t.actor.ID, err))
-		if _, refused := errors.AsType[*record.Refusal](err); refused {
-			defer t.recognise(ctx, true)
-		}
-	} else {
-		defer t.recognise(ctx, false)
-		if t.note != "" {
-			reply = new(cards.Text(t.note, ""))
-		}
+	err := t.act(ctx)
+	if err != nil {
+		reply = new(t.explain(err))
+	} else if t.note != "" {
+		reply = new(cards.Text(t.note, ""))
 	}
 	switch {
 	case t.fromHome():
-		b.publishHome(ctx, t.actor.ID, reply)
-	case reply != nil && callback.View.ID != "":
+		b.publishHome(ctx, t.id, reply)
+	case reply != nil && in.View.ID != "":
 		t.showInModal(ctx, cards.Outcome(*reply))
 	case reply != nil:
-		b.whisper(ctx, callback.ResponseURL, callback.Container.ChannelID, t.actor.ID, *reply)
+		b.postEphemeral(ctx, in.ResponseURL, in.Container.Channel, t.id, *reply)
+	}
+	if _, refused := errors.AsType[*record.Refusal](err); err == nil || refused {
+		t.trackCopy(ctx, refused)
 	}
 }
 
-func (t *tap) fromHome() bool { return t.callback.View.Type == slack.VTHomeTab }
+func (t *tap) fromHome() bool { return t.in.View.Type == slack.VTHomeTab }
 
 func (t *tap) act(ctx context.Context) error {
 	switch t.action {
 	case cards.Decline:
 		return t.openDecline(ctx)
+	case cards.Cancel:
+		return t.cancel(ctx)
 	case cards.Edit:
 		return t.openEdit(ctx)
 	case cards.Details, cards.NextPage, cards.PreviousPage:
 		return t.openDetails(ctx)
 	case cards.AcceptRule, cards.AcceptWiderRule:
-		proposal, err := t.gate.Accept(ctx, t.value, t.action == cards.AcceptWiderRule, t.actor)
+		proposal, err := t.gate.Accept(ctx, t.value, t.action == cards.AcceptWiderRule, t.actor())
 		if proposal != nil && t.fromHome() {
 			t.note = "Accepted. The proposal's message says where the rule is kept."
 		}
 		return err
 	case cards.RevokeRule:
 		t.note = "The rule is revoked."
-		return t.gate.RevokeRule(ctx, t.value, t.actor)
+		return t.gate.RevokeRule(ctx, t.value, t.actor())
 	}
+	return t.commit(ctx)
+}
+
+func (t *tap) commit(ctx context.Context) error {
 	return t.store.Update(ctx, func(tx *store.Tx) error {
 		err := t.change(tx)
 		if message, exists := t.shows(tx); err == nil && exists {
 			posted := store.Message(message).Peek(tx)
-			t.familiar = posted != nil && slices.ContainsFunc(posted.Places, t.place().Same)
+			t.copyKnown = posted != nil && slices.ContainsFunc(posted.Places, t.place().Same)
 		}
 		return err
 	})
@@ -96,28 +99,28 @@ func (t *tap) change(tx *store.Tx) (err error) {
 	case cards.Approve, cards.ApproveGrant, cards.Cancel:
 		return t.decide(tx)
 	case cards.MoreTime:
-		if tx.Once(t.callback.TriggerID) {
-			err = t.gate.MoreTime(tx, t.value, t.actor)
+		if tx.Once(t.in.TriggerID) {
+			err = t.gate.MoreTime(tx, t.value, t.answerer(t.value))
 		}
 	case cards.Revert:
-		_, err = t.runner.Revert(tx, t.value, t.actor)
+		_, err = t.runner.Revert(tx, t.value, t.actor())
 	case cards.RunAgain:
 		run := store.Run(record.RunOf(t.value)).Peek(tx)
 		if run == nil {
 			return record.Refuse(record.NotFound, "This card is no longer valid; nothing ran")
 		}
-		t.note, err = t.start(tx, t.callback.TriggerID, t.actor, run.Agent, run.Input)
+		t.note, err = t.beginRun(tx, t.in.TriggerID, t.actor(), run.Agent, run.Input)
 	case cards.RunNow:
-		t.note, err = t.start(tx, t.callback.TriggerID, t.actor, t.value, "")
+		t.note, err = t.beginRun(tx, t.in.TriggerID, t.actor(), t.value, "")
 	case cards.Pause, cards.Resume:
-		err = t.runner.SetPaused(tx, t.value, t.action == cards.Pause, t.actor)
+		err = t.runner.SetPaused(tx, t.value, t.action == cards.Pause, t.actor())
 	case cards.DismissRule:
-		err = t.gate.Dismiss(tx, t.value, t.actor)
+		err = t.gate.Dismiss(tx, t.value, t.actor())
 	case cards.RevokeGrant:
-		t.note, err = "The grant is revoked.", t.gate.RevokeGrant(tx, t.value, t.actor)
+		t.note, err = "The grant is revoked.", t.gate.RevokeGrant(tx, t.value, t.actor())
 	case cards.RemoveNote:
 		agent, id, _ := strings.Cut(t.value, " ")
-		err = t.gate.RemoveNote(tx, agent, id, t.actor)
+		err = t.gate.RemoveNote(tx, agent, id, t.actor())
 	default:
 		err = record.Refuse(record.NotPossible, "This Assent does not know that button; nothing was changed")
 	}
@@ -125,19 +128,19 @@ func (t *tap) change(tx *store.Tx) (err error) {
 }
 
 func (t *tap) decide(tx *store.Tx) error {
-	ticked, err := cards.Ticked(t.block, t.state())
+	ticked, err := cards.Ticked(t.in.Actions[0].Block, t.state())
 	if err != nil {
-		return cmp.Or(t.gate.CheckOpen(tx, t.value, t.actor), err)
+		return cmp.Or(t.gate.CheckOpen(tx, t.value, t.answerer(t.value)), err)
 	}
-	_, err = t.gate.Decide(tx, record.Answer{ID: t.value, Actor: t.actor, Choice: record.Choice(t.action), Ticked: ticked})
+	_, err = t.gate.Decide(tx, record.Answer{ID: t.value, Actor: t.answerer(t.value), Choice: record.Choice(t.action), Ticked: ticked})
 	if t.fromHome() { // where an answered ask simply disappears
 		t.note = "Your answer is in. The ask's card says what came of it."
 	}
 	return err
 }
 
-// start begins a run for an owner, once however often the request is delivered.
-func (b *Bot) start(tx *store.Tx, request string, actor record.Actor, agent, input string) (note string, err error) {
+// beginRun begins a run for an owner, once however often the request is delivered.
+func (b *Bot) beginRun(tx *store.Tx, request string, actor record.Actor, agent, input string) (note string, err error) {
 	if err := b.gate.CheckOwner(agent, actor); err != nil || !tx.Once(request) {
 		return "", err
 	}
@@ -149,13 +152,10 @@ func (b *Bot) start(tx *store.Tx, request string, actor record.Actor, agent, inp
 }
 
 func (t *tap) state() map[string]map[string]slack.BlockAction {
-	if state := t.callback.View.State; state != nil {
-		return state.Values
+	if t.in.View.ID != "" {
+		return t.in.View.State.Values
 	}
-	if state := t.callback.BlockActionState; state != nil {
-		return state.Values
-	}
-	return nil
+	return t.in.State.Values
 }
 
 // shows names the message that the tapped button belongs to, and the record behind it.
@@ -176,28 +176,27 @@ func (t *tap) shows(tx *store.Tx) (message string, exists bool) {
 }
 
 func (t *tap) place() record.Place {
-	return record.Place{Channel: t.callback.Container.ChannelID, TS: t.callback.Container.MessageTs}
+	return record.Place{Channel: t.in.Container.Channel, TS: t.in.Container.TS}
 }
 
-// recognise makes sure that the tapped copy is one that gets redrawn, and strikes out one whose record is gone.
-func (t *tap) recognise(ctx context.Context, refused bool) {
+// trackCopy makes sure that the tapped copy is one that gets redrawn, and strikes out one whose record is gone.
+func (t *tap) trackCopy(ctx context.Context, refused bool) {
 	place, orphan := t.place(), false
-	if t.familiar || place.TS == "" || t.callback.Container.IsEphemeral {
+	if t.copyKnown || place.TS == "" || t.in.Container.Ephemeral {
 		return
 	}
 	err := t.store.Update(ctx, func(tx *store.Tx) error {
 		message, exists := t.shows(tx)
 		orphan = message != "" && !exists
 		if exists && !slices.ContainsFunc(store.Message(message).OrNew(tx).Places, place.Same) {
-			learn(tx, message, place)
+			rememberCopy(tx, message, place)
 		}
 		return nil
 	})
 	if err == nil && orphan && refused {
-		err = t.call(ctx, "chat.update", func() error {
-			_, _, _, err := t.api.UpdateMessageContext(ctx, place.Channel, place.TS, options(cards.Text("This card is no longer valid, and tapping it ran nothing", ""))...)
-			return err
-		})
+		request := messageRequest(cards.Text("This card is no longer valid, and tapping it ran nothing", ""))
+		request.Channel, request.TS = place.Channel, place.TS
+		_, err = t.send(ctx, "chat.update", request)
 	}
 	if err != nil {
 		t.log.Warn("a tapped card could not be brought up to date", "error", err)

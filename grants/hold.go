@@ -7,7 +7,11 @@ import (
 	"github.com/assent-bot/assent/internal/store"
 )
 
-const holdRecheck = 250 * time.Millisecond
+// A hold that has run out is looked at again after this long, and less often the longer it has waited.
+const (
+	firstRecheck   = 200 * time.Millisecond
+	slowestRecheck = 2 * time.Second
+)
 
 // Delivered starts the count of a hold whose notice has reached the owners.
 func (g *Gate) Delivered(tx *store.Tx, id string) {
@@ -26,8 +30,8 @@ func restartHold(tx *store.Tx, card *record.Card) {
 	moveDeadline(tx, card, card.Deadline)
 }
 
-// Release lets held calls through, provided that a Cancel would have been heard all along.
-// The caller has been listening without a break from since, and knows that it still was at heard.
+// Release lets held calls through if any Cancel sent during the hold would have been stored. The caller vouches for that
+// from since until heard. The hold waits while heard is before its end, and starts again if since is after its start.
 func (g *Gate) Release(tx *store.Tx, id string, since, heard time.Time) {
 	card := store.Card(id).Get(tx)
 	if card == nil || card.Closed || card.ReleaseAt.IsZero() || !tx.Before(card.Deadline) {
@@ -36,8 +40,8 @@ func (g *Gate) Release(tx *store.Tx, id string, since, heard time.Time) {
 	a, err := g.agent(card.Agent)
 	switch {
 	case err != nil || heard.Before(card.ReleaseAt):
-		recheck := tx.Now().Add(holdRecheck)
-		if card.ReleaseAt.After(recheck) {
+		recheck := tx.Now().Add(min(slowestRecheck, firstRecheck+max(0, tx.Now().Sub(card.ReleaseAt)/4)))
+		if card.ReleaseAt.After(tx.Now()) {
 			recheck = card.ReleaseAt
 		}
 		tx.SetTimer(releaseJob(card), recheck)

@@ -3,6 +3,7 @@ package grants
 import (
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 // CheckOwner refuses anyone but the agent's owners.
@@ -11,10 +12,7 @@ func (g *Gate) CheckOwner(name string, actor record.Actor) error {
 	if a := g.lastGood(name); a != nil {
 		owners = a.Owners
 	}
-	if !actor.Among(owners) {
-		return record.Refuse(record.NotAllowed, "Only the owners of %s can do that. Nothing was changed", name)
-	}
-	return nil
+	return view.CheckOwner(name, owners, actor)
 }
 
 func (g *Gate) checkAdmin(actor record.Actor) error {
@@ -26,5 +24,6 @@ func (g *Gate) checkAdmin(actor record.Actor) error {
 
 // checkAnswerer refuses anyone who may not answer a card.
 func (g *Gate) checkAnswerer(_ *store.Tx, card *record.Card, actor record.Actor) error {
-	return g.CheckOwner(card.Agent, actor)
+	owners, _ := view.Audience(g.catalog, card)
+	return view.CheckOwner(card.Agent, owners, actor)
 }

@@ -39,6 +39,9 @@ type Message struct {
 	Places      []Place   `json:"places"`
 	DeliveredAt time.Time `json:"delivered_at,omitzero"`
 	Direct      bool      `json:"direct,omitempty"` // the channel refused it, so it goes to each owner
+	// Members holds the member ids behind a card's owners, by entry, as they were looked up for it.
+	// They stand in while Slack's directory is down.
+	Members map[string][]string `json:"members,omitempty"`
 }
 
 // Place is one posted copy of a Message.

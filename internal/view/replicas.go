@@ -13,6 +13,18 @@ func Replicas(tx *store.Tx) []*record.Replica {
 	return store.PeekAll(tx, store.Replica, tx.LiveReplicas())
 }
 
+// OutdatedHosts names the hosts of the replicas that run an earlier stored format. A Cancel that goes to one may be lost.
+func OutdatedHosts(replicas []*record.Replica) []string {
+	var hosts []string
+	for _, replica := range replicas {
+		if replica.Outdated() {
+			hosts = append(hosts, replica.Host)
+		}
+	}
+	slices.Sort(hosts)
+	return hosts
+}
+
 // DifferingFiles names the agents whose file is not the same on every replica.
 func DifferingFiles(replicas []*record.Replica) []string {
 	differing := map[string]bool{}

@@ -152,7 +152,7 @@ func buttons(card *view.Card) slack.Block {
 	}
 	id, yes, no := "ask:"+card.ID, "Approve", "Decline"
 	if card.Batch() {
-		id, yes, no = batchBlock(card), "Approve ticked", "Decline all"
+		id, yes, no = batchBlock(card), approveTicked, "Decline all"
 	}
 	approvals := []*slack.ButtonBlockElement{button(Approve, yes, card.ID).WithStyle(slack.StylePrimary)}
 	if grantable(card) {

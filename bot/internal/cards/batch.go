@@ -19,6 +19,9 @@ const (
 	longestOption = 75
 	itemLength    = 150
 	mostEndings   = 5
+
+	approveTicked = "Approve ticked"
+	untickedNote  = "Unticked calls are declined. "
 )
 
 func itemsPrefix(card string) string { return "items:" + card + ":" }
@@ -43,7 +46,7 @@ func items(card *view.Card) []slack.Block {
 	}
 	note := "Each call is in Details, whole."
 	if !card.Hold {
-		note = "Unticked calls are declined. " + note
+		note = untickedNote + note
 	}
 	if slices.ContainsFunc(card.Calls, func(call view.Call) bool { return call.Preview != nil && call.Preview.State != record.Done }) {
 		note = "A PREVIEW FAILED. " + note

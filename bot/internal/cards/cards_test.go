@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	quickjson "github.com/segmentio/encoding/json"
 	"github.com/slack-go/slack"
 
 	slacksim "github.com/assent-bot/assent/internal/sim/slack"
@@ -30,6 +31,10 @@ func encode[T any](t failer, value T) []byte {
 	if err != nil {
 		t.Fatalf("encoding: %v", err)
 	}
+	// The bot sends what the faster library writes.
+	if quick, err := quickjson.Marshal(value); err != nil || string(quick) != string(encoded) {
+		t.Fatalf("the encoders differ (%v):\n%s\n%s", err, encoded, quick)
+	}
 	return encoded
 }
 
@@ -39,6 +44,9 @@ func accepted(t failer, message Message) slacksim.Message {
 	blocks := encode(t, message.Blocks)
 	if err := slacksim.CheckMessage(message.Text, blocks); err != nil {
 		t.Fatalf("Slack would refuse the message: %v", err)
+	}
+	if plain := Plain(message); slacksim.CheckMessage(plain.Text, encode(t, plain.Blocks)) != nil {
+		t.Fatalf("Slack would refuse the plain form of the message: %s", encode(t, plain.Blocks))
 	}
 	return slacksim.Message{Text: message.Text, Blocks: blocks}
 }

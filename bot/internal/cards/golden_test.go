@@ -155,3 +155,12 @@ func TestHomeLooksAsRecorded(t *testing.T) {
 		g.home("a stranger", Desk{})
 	})
 }
+
+func TestPlainForms(t *testing.T) {
+	goldenFile(t, "plain", func(g *golden) {
+		owners := []string{"U0OWNER"}
+		g.message("an ask", Plain(Ask(cardOf(mail()), owners)))
+		g.message("a batch", Plain(Ask(cardOf(refunds(6)...), owners)))
+		g.message("a hold", Plain(Ask(held(cardOf(mail())), owners)))
+	})
+}

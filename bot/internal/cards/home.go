@@ -16,7 +16,7 @@ import (
 // Desk is what one person owns and administers.
 type Desk struct {
 	Banner     *Message
-	Unreadable bool
+	Incomplete bool // something could not be read, as the banner says
 	Asks       []view.Card
 	Agents     []view.Agent
 	Grants     []view.Grant
@@ -71,7 +71,7 @@ func Home(desk Desk) slack.HomeTabViewRequest {
 		if desk.Banner != nil {
 			blocks = slices.Clone(desk.Banner.Blocks)
 		}
-		if len(parts) == 0 && !desk.Unreadable {
+		if len(parts) == 0 && !desk.Incomplete {
 			blocks = append(blocks, paragraph(words("You own no agent and are not an admin, so there is nothing here. An agent's owners are listed in its file.")))
 		}
 		longest, most := &part{}, 0
@@ -90,11 +90,13 @@ func Home(desk Desk) slack.HomeTabViewRequest {
 
 func (d Desk) parts() []*part {
 	var parts []*part
+	if d.Owned > 0 || len(d.Asks) > 0 { // an ask outlives its agent's file
+		parts = append(parts, partOf("Waiting for you", "Nothing is waiting.", "They appear here as you answer these.", d.Asks, homeAsk))
+	}
 	if d.Owned > 0 {
 		agents := partOf("Your agents", "", "/assent run NAME reaches any of them.", d.Agents, homeAgent)
 		agents.total = d.Owned
 		parts = append(parts,
-			partOf("Waiting for you", "Nothing is waiting.", "They appear here as you answer these.", d.Asks, homeAsk),
 			agents,
 			partOf("Live grants", "None. Approving for 24h makes one.", "`assent grants` lists them all.", d.Grants, homeGrant),
 			partOf("Notes", "None. Ticking \"Remember this\" on a decline makes one.", "`assent notes` lists them all.", d.Notes, homeNote))
@@ -104,7 +106,7 @@ func (d Desk) parts() []*part {
 			partOf("Proposed rules", "None is open.", "They appear here as you answer these.", d.Proposals, func(p view.Proposal) []slack.Block { return Proposal(p).Blocks }),
 			partOf("Learned rules", "None yet. Repeated approvals become proposals.", "`assent rules` lists them all.", d.Rules, homeRule))
 	}
-	if len(parts) > 0 {
+	if d.Owned > 0 || d.Admin {
 		parts = append(parts, partOf("This week", "No runs yet.", "`assent stats` has them all.", d.Week, func(f view.Figures) []slack.Block {
 			return []slack.Block{figures(f)}
 		}))

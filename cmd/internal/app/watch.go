@@ -17,7 +17,7 @@ import (
 const (
 	reloadEvery    = 500 * time.Millisecond
 	heartbeatEvery = 2 * time.Second
-	compareEvery   = 10 * time.Second
+	compareEvery   = 5 * time.Second
 	// An editor's half-written save is no reason to alert anyone.
 	brokenGrace = 30 * time.Second
 )
@@ -37,6 +37,7 @@ type watcher struct {
 	unannounced atomic.Bool
 	unreviewed  bool
 	differing   []string
+	outdated    []string
 	refused     bool
 }
 
@@ -106,7 +107,7 @@ func (w *watcher) beat(ctx context.Context) {
 	changed := w.unannounced.Swap(false)
 	err := w.Store.Heartbeat(ctx, func() *record.Replica {
 		host, _ := os.Hostname() // only a label
-		return &record.Replica{ID: w.Store.Self(), Host: host, Slack: w.Settings.Slack.BotToken != "", Files: w.digests()}
+		return &record.Replica{ID: w.Store.Self(), Host: host, Slack: w.Settings.Slack.BotToken != "", Files: w.digests(), Format: record.Format}
 	}, changed)
 	if err != nil && changed {
 		w.unannounced.Store(true)
@@ -129,13 +130,26 @@ func (w *watcher) reportRefusal(ctx context.Context, beat error) {
 	}
 }
 
+// compare looks at the other replicas, for files that differ and for releases that are too old.
 func (w *watcher) compare(ctx context.Context) {
 	replicas, err := store.Read(ctx, w.Store, view.Replicas)
-	if differing := view.DifferingFiles(replicas); err == nil && !slices.Equal(differing, w.differing) {
-		if w.differing = differing; len(differing) > 0 {
-			w.Log.Warn("replicas have different copies of some agent files, and each judges by its own", "agents", differing)
-		}
+	if err != nil {
+		return
 	}
+	differing, outdated := view.DifferingFiles(replicas), view.OutdatedHosts(replicas)
+	if len(differing) > 0 && !slices.Equal(differing, w.differing) {
+		w.Log.Warn("replicas have different copies of some agent files, and each judges by its own", "agents", differing)
+	}
+	if len(outdated) > 0 && !slices.Equal(outdated, w.outdated) {
+		w.Log.Error("a replica of an older release is running; stop it, since it takes taps and no hold is released until then", "hosts", outdated)
+	}
+	if len(outdated)+len(w.outdated) > 0 { // once more after it has gone, since it took taps until then
+		w.report(ctx, "restarting holds", w.Store.Update(ctx, func(tx *store.Tx) error {
+			tx.DoubtListeners()
+			return nil
+		}))
+	}
+	w.differing, w.outdated = differing, outdated
 }
 
 // report logs a background failure, unless it is an outage, which the store has already logged.

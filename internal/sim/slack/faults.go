@@ -21,6 +21,8 @@ type Fault struct {
 	RetryAfter time.Duration // a 429; the header rounds it up to whole seconds
 	LoseReply  bool          // the call takes effect, then answers Error or Status, or else is cut off
 	Delay      time.Duration // before anything else; alone, it only slows the call
+	SlowReply  time.Duration // the call takes effect at once, and its reply this much later
+	Pointer    string        // with Error: what Slack says is wrong, and where
 	Times      int           // for Fail: 0 means once, and below 0 means until Heal
 }
 
@@ -87,14 +89,13 @@ func (s *Server) Early() int {
 // answer replies to one call, with whatever fault is due. It calls run with the lock held.
 func (s *Server) answer(w http.ResponseWriter, r *http.Request, method, channel string, run func() (int, object)) {
 	fault := s.faults.next(method, channel)
-	if fault.Delay > 0 {
-		select {
-		case <-time.After(fault.Delay):
-		case <-r.Context().Done():
-			return
-		}
+	if !stall(r, fault.Delay) {
+		return
 	}
 	status, reply := cmp.Or(fault.Status, http.StatusOK), object{"ok": false, "error": cmp.Or(fault.Error, "fatal_error")}
+	if fault.Pointer != "" {
+		reply["response_metadata"] = object{"messages": []string{fault.Pointer}}
+	}
 	switch {
 	case !fault.fails() && !fault.LoseReply:
 		status, reply = s.locked(run)
@@ -107,7 +108,22 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, method, channel 
 	if status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(fault.RetryAfter.Seconds()))))
 	}
-	writeJSON(w, status, reply)
+	if stall(r, fault.SlowReply) {
+		writeJSON(w, status, reply)
+	}
+}
+
+// stall reports whether the caller is still there after a delay.
+func stall(r *http.Request, delay time.Duration) bool {
+	if delay <= 0 {
+		return true
+	}
+	select {
+	case <-time.After(delay):
+		return true
+	case <-r.Context().Done():
+		return false
+	}
 }
 
 func (s *Server) locked(run func() (int, object)) (int, object) {

@@ -2,6 +2,7 @@ package slacksim
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,6 +23,7 @@ type tap struct {
 	filled   entries // given by the page, in place of form
 	twice    bool
 	expired  bool
+	replaced params
 }
 
 // Untick clears checkboxes first, each named by its value or the start of its label.
@@ -45,6 +47,11 @@ func Twice() TapOption { return func(t *tap) { t.twice = true } }
 
 // ExpiredTrigger sends a trigger_id that is already too old to open a modal.
 func ExpiredTrigger() TapOption { return func(t *tap) { t.expired = true } }
+
+// Replace sends this JSON in place of one of the payload's fields, as a later Slack might.
+func Replace(field, value string) TapOption {
+	return func(t *tap) { t.replaced = params{field: value} }
+}
 
 func newTap(actionID string, options []TapOption) tap {
 	t := tap{actionID: actionID}
@@ -104,6 +111,9 @@ func (p Person) sendTap(ctx context.Context, payload object, fromView string, t 
 	}
 	trigger := p.server.newTrigger(p.id, fromView, life)
 	payload["trigger_id"] = trigger.id
+	for field, value := range t.replaced {
+		payload[field] = json.RawMessage(value)
+	}
 	e := newEnvelope(kindInteraction, payload)
 	_, err := p.server.deliver(ctx, e)
 	if err == nil && t.twice {

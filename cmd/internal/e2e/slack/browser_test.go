@@ -201,3 +201,17 @@ func TestEveryKindOfCardFitsAPhone(t *testing.T) {
 	o.Start(rig.Step{rig.Call("label", `{"ids":["m1","m2","m3"],"name":"newsletters"}`)})
 	p.look(o.Offering("cancel", ""), "unless you cancel", "hold")
 }
+
+func TestAPlainCardWorksOnAPhone(t *testing.T) {
+	o := open(t, rig.Options{}, describedTools)
+	o.Slack.Fail("chat.postMessage", slacksim.Fault{Error: "invalid_blocks"})
+	run := o.Start(rig.Step{rig.Call("send", reviewedMail)})
+	card := o.Card("March invoice")
+
+	p := o.phone(rig.Owner)
+	p.look(card, "ana@partner.example", "plain")
+	p.tap(article(card), "Approve")
+	p.tap("dialog.confirm", "Approve")
+	o.Ended(run)
+	has(t, strings.Join(o.Ran("send", "to"), " "), "ana@partner.example")
+}

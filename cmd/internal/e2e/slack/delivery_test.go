@@ -228,3 +228,103 @@ func TestAnOutageLongerThanAJobsRetriesLosesNoCard(t *testing.T) {
 	o.wrote("a.txt")
 	lacks(t, o.Log(), "set aside")
 }
+
+func TestAPostThatSlackIsSlowToAnswerGoesOutOnce(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	o.Slack.Fail("chat.postMessage", slacksim.Fault{SlowReply: 8 * time.Second})
+	_, card := o.ask("a.txt")
+	o.delivered(card)
+	if copies := len(o.posted("a.txt")); copies != 1 {
+		t.Errorf("the card was posted %d times", copies)
+	}
+}
+
+const pointer = "[ERROR] must be a valid element [json-pointer:/blocks/0/elements/1]"
+
+func TestACardWhoseBlocksAreRefusedGoesOutPlain(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	for _, method := range []string{"chat.postMessage", "chat.update"} {
+		o.Slack.Fail(method, slacksim.Fault{Error: "invalid_blocks", Pointer: pointer})
+	}
+	run, card := o.ask("a.txt")
+	has(t, card.Shown(), "content: draft", "means no")
+	lacks(t, string(card.Blocks), "rich_text")
+	has(t, o.Log(), pointer)
+	o.Tap(card, "approve")
+	o.Ended(run)
+	if o.Becomes(card, "It ran.").Has("approve") {
+		t.Error("the card kept its buttons")
+	}
+	o.wrote("a.txt")
+}
+
+// flood has bea raise 30 cards, of which a slow pace lets the first ten out.
+func (o office) flood() (runs []string) {
+	for range 6 {
+		runs = append(runs, o.Start(writes(5)))
+	}
+	o.Until("all the asks", func() bool { return rig.Read(o.Rig, store.Asks("bea").Count) == 30 })
+	o.idle()
+	return runs
+}
+
+const (
+	slowTurn = 10 * time.Minute
+	patient  = "max_live_runs: 9\nask_timeout: 24h\nreport: problems"
+)
+
+// within fails unless a card that shows some text is posted within a number of turns.
+func (o office) within(turns int, showing string) {
+	o.T.Helper()
+	for range turns {
+		o.idle()
+		o.Advance(slowTurn)
+		o.timersFired()
+		o.idle()
+	}
+	if len(o.posted(showing)) == 0 {
+		o.T.Errorf("no card shows %q after %d turns", showing, turns)
+	}
+}
+
+// timersFired waits until the timers that are due have become jobs, by setting one more.
+func (o office) timersFired() {
+	id := record.NewID()
+	o.Must(o.App.Store.Update(o.Ctx, func(tx *store.Tx) error {
+		store.Alert(id).Put(tx, &record.Alert{To: []string{rig.Admin}, Text: "Mark " + id})
+		tx.SetTimer(record.Job{Kind: record.TouchJob, ID: record.AlertSubject.Message(id)}, tx.Now())
+		return nil
+	}))
+	o.Showing(id)
+}
+
+func TestOneAgentsFloodOfCardsLeavesAnotherItsTurn(t *testing.T) {
+	o := open(t, rig.Options{Pace: 1 / slowTurn.Seconds()}, patient)
+	o.Named("cal", patient)
+	o.flood()
+	run := o.Play("cal", modelsim.Steps(rig.Step{write("urgent.txt")}))
+	o.Until("the ask", func() bool { return len(o.waiting(run)) == 1 })
+	o.within(2, "urgent.txt")
+}
+
+func TestAStoppedRunsCardsGiveUpTheirTurns(t *testing.T) {
+	o := open(t, rig.Options{Pace: 1 / slowTurn.Seconds()}, patient)
+	for _, run := range o.flood() {
+		o.Must(o.App.Store.Update(o.Ctx, func(tx *store.Tx) error { return o.App.Runner.Stop(tx, run, record.Operator("test")) }))
+		o.Ended(run)
+	}
+	o.askUnseen("next.txt")
+	o.within(8, "next.txt") // each stopped run may post a closing message first
+}
+
+func TestARevokedBotTokenFailsReadinessUntilItWorksAgain(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	o.untilReady(true)
+	o.Slack.Fail("chat.postMessage", slacksim.Fault{Error: "token_revoked", Times: -1})
+	o.askUnseen("a.txt")
+	o.untilReady(false)
+	has(t, o.Log(), "refuses the bot token", "SLACK_BOT_TOKEN")
+	o.Slack.Heal("chat.postMessage")
+	o.Card("a.txt")
+	o.untilReady(true)
+}

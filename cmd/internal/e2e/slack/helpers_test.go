@@ -44,6 +44,14 @@ func serve(t *testing.T, options rig.Options, agent string) office {
 	return office{r, r.Serve()}
 }
 
+// restart replaces the replica with a new one.
+func (o office) restart() office {
+	o.T.Helper()
+	o.replica.Stop()
+	o.Must(o.Slack.AwaitConnections(o.Ctx, 0))
+	return office{o.Rig, o.Serve()}
+}
+
 func write(path string) modelsim.Call {
 	return rig.Call("write", fmt.Sprintf(`{"path":%q,"content":"draft"}`, path))
 }

@@ -1,9 +1,11 @@
 package slack_test
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -158,4 +160,32 @@ func TestDeclineStillDeclinesWhenItsFormCannotOpen(t *testing.T) {
 	o.Becomes(card, "Declined by")
 	o.Ended(run)
 	o.wrote()
+}
+
+func TestATapIsReadWhateverSlackEchoesAndToldOfIfItCannotBe(t *testing.T) {
+	t.Parallel()
+	for name, options := range map[string]rig.Options{"socket": {}, "http": {HTTPMode: true}} {
+		t.Run(name, func(t *testing.T) {
+			o := open(t, options, "")
+			run, card := o.ask("a.txt")
+			o.Tap(card, "approve", slacksim.Replace("actions", `{"in":"a new shape"}`))
+			o.told(rig.Owner, "could not read what Slack sent")
+			has(t, o.Log(), "could not be read")
+			o.undecided(run)
+			o.Tap(card, "approve", slacksim.Replace("message", `{"blocks":[{"type":"actions","elements":[{"type":"dial","value":7}]}],"ts":3}`))
+			o.Ended(run)
+			o.wrote("a.txt")
+		})
+	}
+}
+
+func TestDoctorWarnsOfATokenThatExpires(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	r.Agent("")
+	settings, err := os.ReadFile(r.SettingsPath())
+	r.Must(err)
+	r.Must(os.WriteFile(r.SettingsPath(), bytes.Replace(settings, []byte(slacksim.BotToken), []byte("xoxe."+slacksim.BotToken), 1), 0o600))
+	said, _, _ := r.CLI("doctor")
+	has(t, said, "Slack token rotation", "12 hours")
 }
