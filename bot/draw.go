@@ -86,9 +86,10 @@ func (b *Bot) cardDrawing(tx *store.Tx, id string) *drawing {
 }
 
 func (b *Bot) reminderDrawing(tx *store.Tx, step string, opening bool) *drawing {
-	run := record.RunOf(step)
-	waiting := slices.DeleteFunc(view.StepAsks(tx, b.catalog, run), func(card view.Card) bool { return card.Hold })
-	if len(waiting) == 0 || record.StepID(run, store.Memory(run).OrNew(tx).Step) != step {
+	waiting := slices.DeleteFunc(view.StepAsks(tx, b.catalog, record.RunOf(step)), func(card view.Card) bool {
+		return card.Hold || record.StepOf(card.ID) != step
+	})
+	if len(waiting) == 0 {
 		return nil
 	}
 	return b.forAnswerers(store.Card(waiting[0].ID).Peek(tx), true, func(owners []string) cards.Message { return cards.Reminder(waiting, owners, opening) })

@@ -30,15 +30,16 @@ func Plain(message Message) Message {
 }
 
 type plainDrawing struct {
-	blocks  []slack.Block
-	room    int // characters
-	text    strings.Builder
-	buttons []slack.BlockElement
+	blocks     []slack.Block
+	room       int // characters
+	text       strings.Builder
+	buttons    []slack.BlockElement
+	afterBoxes bool // the next small print explains boxes that are gone
 }
 
 // flush draws the text that has gathered, and the buttons that belong to it.
 func (p *plainDrawing) flush() {
-	rest := strings.TrimSpace(strings.Replace(p.text.String(), untickedNote, "", 1))
+	rest := strings.TrimSpace(p.text.String())
 	for rest != "" {
 		start, after := text.Head(rest, longestText)
 		p.room -= text.Length(start)
@@ -58,7 +59,7 @@ func (p *plainDrawing) flush() {
 var markup = regexp.MustCompile(`<!date[^|>]*\|([^>]*)>|<@\w+>(?: ·)? ?`)
 
 func (p *plainDrawing) add(node gjson.Result) {
-	switch kind := node.Get("type").Str; kind {
+	switch node.Get("type").Str {
 	case "button":
 		p.addButton(node)
 	case "overflow":
@@ -70,6 +71,7 @@ func (p *plainDrawing) add(node gjson.Result) {
 			p.buttons = append(p.buttons, button(action, option.Get("text.text").Str, value))
 		}
 	case "checkboxes":
+		p.afterBoxes = true
 		for _, option := range node.Get("options").Array() {
 			p.text.WriteString(strings.TrimSpace("- "+option.Get("text.text").Str+"  "+option.Get("description.text").Str) + "\n")
 		}
@@ -77,24 +79,45 @@ func (p *plainDrawing) add(node gjson.Result) {
 		p.text.WriteString(markup.ReplaceAllString(node.Get("text").Str, "$1"))
 	case "link":
 		p.text.WriteString(strings.TrimSpace(node.Get("text").Str + " " + node.Get("url").Str))
-	case "text", "plain_text", "user", "date":
+	case "plain_text":
+		s := node.Get("text").Str
+		if p.afterBoxes {
+			s, p.afterBoxes = strings.Replace(s, untickedNote, "", 1), false
+		}
+		p.text.WriteString(s)
+	case "text", "user", "date":
 		p.text.WriteString(node.Get("text").Str + node.Get("user_id").Str + node.Get("fallback").Str)
+	case "rich_text_preformatted", "rich_text_quote": // marked line by line, so that it cannot pass for the card's own words
+		var quoted plainDrawing
+		quoted.addChildren(node)
+		p.text.WriteString("> " + strings.ReplaceAll(quoted.text.String(), "\n", "\n> "))
+		p.endParagraph()
 	default:
-		for _, child := range append(node.Get("text").Array(), node.Get("elements").Array()...) {
-			p.add(child)
-		}
-		if !strings.HasSuffix(p.text.String(), "\n") {
-			p.text.WriteString("\n")
-		}
+		p.addChildren(node)
+		p.endParagraph()
+	}
+}
+
+func (p *plainDrawing) addChildren(node gjson.Result) {
+	for _, child := range append(node.Get("text").Array(), node.Get("elements").Array()...) {
+		p.add(child)
+	}
+}
+
+func (p *plainDrawing) endParagraph() {
+	for !strings.HasSuffix(p.text.String(), "\n\n") {
+		p.text.WriteString("\n")
 	}
 }
 
 func (p *plainDrawing) addButton(node gjson.Result) {
-	// Without boxes to untick, a batch is approved whole.
-	label := strings.Replace(node.Get("text.text").Str, approveTicked, "Approve all", 1)
+	label, question := node.Get("text.text").Str, node.Get("confirm.text.text").Str
+	if label == approveTicked { // without boxes to untick, a batch is approved whole
+		label, question = "Approve all", strings.Replace(question, "ticked ", "", 1)
+	}
 	element := button(node.Get("action_id").Str, label, node.Get("value").Str)
-	if asks := node.Get("confirm"); asks.Exists() {
-		element.WithConfirm(confirm(asks.Get("title.text").Str, strings.Replace(asks.Get("text.text").Str, "Every ticked call", "Every call", 1), label))
+	if question != "" {
+		element.WithConfirm(confirm(node.Get("confirm.title.text").Str, question, label))
 	}
 	p.buttons = append(p.buttons, element)
 }
