@@ -15,20 +15,31 @@ import (
 func (g *Gate) Standings(file *config.Agent, tools []record.Tool) []view.ToolStanding {
 	a, standings := g.compile(file), []view.ToolStanding{}
 	for _, tool := range tools {
-		parameters := view.ToolParameters(tool.Schema)
-		free := a.freeArguments(tool, parameters)
-		for i := range parameters {
-			parameters[i].Pinned = !slices.Contains(free, parameters[i].Name)
-		}
-		facts := a.policy.Facts(tool)
-		standings = append(standings, view.ToolStanding{
-			Name: tool.Name, Description: tool.Description, Arguments: parameters, Claims: tool.Claims,
-			Verdict: a.policy.Standing(tool), Hidden: a.policy.Hidden(tool),
-			Declared: facts.Reversibility != "" && facts.Reach != "" ||
-				slices.ContainsFunc(file.Tools, func(entry config.ToolFacts) bool { return entry.Tool == tool.Name }),
-		})
+		standings = append(standings, a.standing(tool))
 	}
 	return standings
+}
+
+func (a *agent) standing(tool record.Tool) view.ToolStanding {
+	parameters := view.ToolParameters(tool.Schema)
+	free := a.freeArguments(tool, parameters)
+	for i := range parameters {
+		parameters[i].Pinned = !slices.Contains(free, parameters[i].Name)
+	}
+	facts, written := a.policy.Facts(tool), a.policy.Facts(record.Tool{Name: tool.Name})
+	named := slices.ContainsFunc(a.Tools, func(entry config.ToolFacts) bool { return entry.Tool == tool.Name })
+	noArguments, _ := rule.Parse("{}") // which always parses
+	plain, verdict := a.policy.Judge(tool, noArguments), a.policy.Standing(tool)
+	asksByDefault := strings.HasPrefix(verdict, string(config.Ask)) || strings.HasPrefix(verdict, string(config.AlwaysAsk))
+	return view.ToolStanding{
+		Name: tool.Name, Description: tool.Description, Arguments: parameters, Claims: tool.Claims, Schema: tool.Schema,
+		Verdict: verdict, Hidden: a.policy.Hidden(tool), Asks: asksByDefault && plain.Action != config.Allow,
+		Declared: named || facts.Reversibility != "" && facts.Reach != "",
+		InFile: view.ToolInFile{
+			Reversibility: string(written.Reversibility), Reach: string(written.Reach),
+			Named: named, Ruled: plain.Rule != nil && len(plain.Rule.When) == 0,
+		},
+	}
 }
 
 // freeArguments takes the scope of a call that gives every argument.

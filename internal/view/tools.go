@@ -19,6 +19,18 @@ type ToolStanding struct {
 	Hidden      bool            `json:"hidden"`   // from the model, since every call is blocked
 	Declared    bool            `json:"declared"` // the file has an entry for it, or a glob gives it a lane
 	Claims      *record.Claims  `json:"claims,omitempty"`
+	Asks        bool            `json:"asks"` // a plain call of it gets a card
+
+	Schema json.RawMessage `json:"-"`
+	InFile ToolInFile      `json:"-"`
+}
+
+// ToolInFile is what an agent's file itself says of a tool, apart from the server's annotations.
+type ToolInFile struct {
+	Reversibility string
+	Reach         string
+	Named         bool // an entry under tools has its exact name
+	Ruled         bool // a rule without conditions decides its calls
 }
 
 // ToolParameter is one top-level argument in a tool's schema.
