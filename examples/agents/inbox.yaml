@@ -24,12 +24,14 @@ servers:
     only: [search_emails, read_email, batch_modify_emails, draft_email, send_email]
 
 tools:
+  gmail.*: {failed_if: '^Error:'}   # this server reports a failure as an ordinary result
   gmail.search_emails: {reversibility: read, reach: private}
   gmail.read_email: {reversibility: read, reach: private}
   gmail.batch_modify_emails:
     title: "change the labels of messages"
     reversibility: free
     reach: private
+    failed_if: '^Error:|Successfully processed: 0 '
     objects: messageIds
     may_vary: [messageIds]
     undo: {tool: gmail.batch_modify_emails, args: {messageIds: "{args.messageIds}", addLabelIds: "{args.removeLabelIds}"}}

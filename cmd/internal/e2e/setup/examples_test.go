@@ -31,7 +31,7 @@ func onExamples(t *testing.T, args ...string) string {
 
 func TestTheExamplesAreValid(t *testing.T) {
 	t.Parallel()
-	holds(t, onExamples(t, "validate"), "3 agents valid, 0 errors, 0 warnings")
+	holds(t, onExamples(t, "validate"), "5 agents valid, 0 errors, 0 warnings")
 }
 
 func TestTheExamplesRulesDoWhatTheirCommentsSay(t *testing.T) {
@@ -45,6 +45,12 @@ func TestTheExamplesRulesDoWhatTheirCommentsSay(t *testing.T) {
 		{"inbox", "gmail.draft_email", `{"to": ["a@example.com"], "subject": "Hi", "body": "Hello"}`, "allow"},
 		{"inbox", "gmail.draft_email", `{"to": ["a@example.com"], "attachments": [".env"]}`, "block"},
 		{"inbox", "gmail.send_email", `{"to": ["a@example.com"], "subject": "Hi", "body": "Hello"}`, "ask"},
+		{"browser", "browser.browser_snapshot", `{}`, "allow"},
+		{"browser", "browser.browser_snapshot", `{"filename": "agents/browser.yaml"}`, "block"},
+		{"browser", "browser.browser_navigate", `{"url": "https://booking.example/appointments"}`, "ask"},
+		{"browser", "browser.browser_click", `{"target": "e7"}`, "always_ask"},
+		{"digest", "notion.notion-fetch", `{"id": "1a2b"}`, "allow"},
+		{"digest", "notion.notion-create-pages", `{"pages": []}`, "ask"},
 		{"receipts", "files.move_file", `{"source": "expenses.csv", "destination": "filed/expenses.csv"}`, "ask"},
 		{"receipts", "files.edit_file", `{"path": "filed/2026/a.txt", "edits": []}`, "block"},
 	} {
