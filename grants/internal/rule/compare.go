@@ -128,7 +128,11 @@ func (l *literal) test(it *item) answer {
 			return doubt
 		}
 	case l.path != "":
-		if at := it.location(); at.folded == l.path || at.anchor == anchorUnknown && climbs(it.text) {
+		at := it.location()
+		if at.folded == l.path || at.anchor == anchorUnknown && climbs(it.text) {
+			return doubt
+		}
+		if l.folder && l.path != "/" && (at.anchor != anchorOf(l.text) || strings.HasPrefix(at.folded, l.path+"/")) {
 			return doubt
 		}
 	}

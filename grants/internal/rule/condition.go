@@ -42,6 +42,7 @@ type condition struct {
 type literal struct {
 	address string
 	path    string
+	folder  bool // the path was written with a final slash, so a guard covers what is under it
 	value
 }
 
@@ -55,6 +56,9 @@ func compileCondition(name string, c config.Condition, guards bool) condition {
 	}
 	for _, glob := range c.Glob {
 		out.globs = append(out.globs, newPathGlob(glob))
+		if guards && namesFolder(glob) {
+			out.globs = append(out.globs, newPathGlob(contentsOf(glob)))
+		}
 	}
 	for _, domain := range c.Domain {
 		out.domains = append(out.domains, normalHost(domain))
@@ -83,7 +87,7 @@ func (c *condition) literal(raw json.RawMessage) literal {
 		if to := destinationOf(v.text); len(to.addresses) == 1 {
 			l.address = to.addresses[0]
 		} else if strings.Contains(v.text, "/") {
-			l.path = fold(path.Clean(v.text))
+			l.path, l.folder = fold(path.Clean(v.text)), strings.HasSuffix(v.text, "/")
 		}
 	}
 	return l

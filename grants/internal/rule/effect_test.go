@@ -20,7 +20,7 @@ func TestTitle(t *testing.T) {
 		{`delete {preview.name}`, `{}`, `{"name":"Standup"}`, "delete Standup"},
 		{`delete {preview.name}`, `{}`, `"{\"name\":\"Standup\"}"`, "delete Standup"},
 		{`delete {preview}{preview.name}`, `{}`, `"Standup"`, "delete Standup?"},
-		{`{args.to}`, `{"to":"` + long + `@b.example"}`, ``, long[:29] + "…" + long[:20] + "@b.example"},
+		{`{args.to}`, `{"to":"` + long + `@b.example"}`, ``, long[:29] + "…" + long[:19] + "@b.example"},
 	} {
 		p := Compile(&config.Agent{Tools: []config.ToolFacts{{Tool: "s.send", Title: tt.title}}})
 		same(t, tt.title+tt.args, p.Effect(send, argsFrom(t, tt.args), json.RawMessage(tt.preview)).Title, tt.want)

@@ -145,7 +145,7 @@ func reachMembers(object *value, s shape, path string, from leaf) []leaf {
 	key, _ := firstStep(s, path)
 	var leaves []leaf
 	found := false
-	for _, m := range object.members {
+	for _, m := range object.membersOn(path) {
 		rest, ok := after(path, m)
 		if !ok {
 			continue

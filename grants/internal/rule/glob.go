@@ -155,3 +155,13 @@ func escapeGlob(text string) string {
 	}
 	return out.String()
 }
+
+// namesFolder reports whether a glob may stand for a folder: it ends in a slash, or in a name with no wildcard.
+func namesFolder(glob string) bool {
+	return glob != "" && !strings.ContainsAny(glob[strings.LastIndex(glob, "/")+1:], "*?[")
+}
+
+// contentsOf gives the glob of everything under a folder.
+func contentsOf(folder string) string {
+	return strings.TrimRight(folder, "/") + "/**"
+}

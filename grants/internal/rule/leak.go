@@ -18,7 +18,12 @@ var writingWords = strings.Fields(`add append archive cancel create delete edit 
 // asking. It works from the file alone, and is empty if there is no such path.
 func (p *Policy) Leak(extra ...config.Rule) string {
 	var readers, senders []config.ToolFacts
+	seen := map[string]bool{}
 	for _, name := range p.namedTools(extra) {
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
 		tool := record.Tool{Name: name}
 		if !p.unasked(tool, extra) {
 			continue

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/assent-bot/assent/config"
@@ -88,6 +89,18 @@ func (m *matcher) fits(c *call) bool {
 	return len(m.strangers(c)) == 0
 }
 
+// search returns where the condition on an argument is, or where it would be.
+func (m *matcher) search(name string) (int, bool) {
+	return sort.Find(len(m.conditions), func(i int) int { return strings.Compare(name, m.conditions[i].name.Value()) })
+}
+
+func (m *matcher) condition(name string) *condition {
+	if at, found := m.search(name); found {
+		return &m.conditions[at]
+	}
+	return nil
+}
+
 // strangers lists the arguments, at any depth, that a closed rule neither names nor lets vary.
 func (m *matcher) strangers(c *call) []string {
 	if !m.closed {
@@ -116,17 +129,12 @@ func (m *matcher) unnamedMember(arg member, parent shape, prefix string) []strin
 	if strings.Contains(arg.name, ".") && !parent.property(arg.name).declared() {
 		return []string{path}
 	}
-	named, entered := false, false
-	for i := range m.conditions {
-		switch rest, ok := strings.CutPrefix(m.conditions[i].name.Value(), path); {
-		case ok && rest == "" && m.conditions[i].whole():
-			return nil
-		case ok && rest == "":
-			named = true
-		case ok && rest[0] == '.':
-			entered = true
-		}
+	own := m.condition(path)
+	if own != nil && own.whole() {
+		return nil
 	}
+	inside, _ := m.search(path + ".")
+	named, entered := own != nil, inside < len(m.conditions) && strings.HasPrefix(m.conditions[inside].name.Value(), path+".")
 	if !named && !entered {
 		return []string{path}
 	}

@@ -73,6 +73,7 @@ func (p *parser) value(depth int) (*value, error) {
 	case '{':
 		v.kind = kindObject
 		v.members, err = p.members(depth)
+		v.byName = indexMembers(v.members)
 	case '[':
 		v.kind = kindList
 		v.items, err = p.items(depth)

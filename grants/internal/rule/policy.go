@@ -14,11 +14,12 @@ import (
 
 // Policy is one version of an agent's rules and facts. It is safe for concurrent use.
 type Policy struct {
-	agent   *config.Agent
-	rules   []matcher
-	facts   []factsEntry // in the order in which they win
-	index   map[string]int
-	skipped map[string]bool // by rule id
+	agent    *config.Agent
+	rules    []matcher
+	facts    []factsEntry // in the order in which they win
+	index    map[string]int
+	byPrefix map[string][]*matcher // by the literal start of their tool patterns, in order
+	skipped  map[string]bool       // by rule id
 }
 
 type factsEntry struct {
@@ -37,7 +38,7 @@ type Verdict struct {
 
 // Compile prepares an agent's file for judging. The agent must not change afterwards.
 func Compile(agent *config.Agent) *Policy {
-	p := &Policy{agent: agent, rules: make([]matcher, len(agent.Rules)), index: map[string]int{}}
+	p := &Policy{agent: agent, rules: make([]matcher, len(agent.Rules)), index: map[string]int{}, byPrefix: map[string][]*matcher{}}
 	for i := range agent.Rules {
 		m := compileRule(&agent.Rules[i])
 		m.id, m.position = ID(*m.rule), i
@@ -46,6 +47,7 @@ func Compile(agent *config.Agent) *Policy {
 			p.index[m.id] = i
 		}
 		p.rules[i] = m
+		p.byPrefix[m.tool.prefix] = append(p.byPrefix[m.tool.prefix], &p.rules[i])
 	}
 	for _, exact := range []bool{true, false} {
 		for i := range agent.Tools {
@@ -170,12 +172,21 @@ func (p *Policy) Judge(tool record.Tool, args Args) Verdict {
 
 // Matches reports whether a rule that need not be in the file matches a call.
 func (p *Policy) Matches(r config.Rule, tool record.Tool, args Args) bool {
-	c := p.newCall(tool, args)
-	if pattern := toolPattern(r.Tool); !pattern.matches(c.name) {
-		return false
+	return p.Matcher(tool, r)(args)
+}
+
+// Matcher is Matches for many calls: it compiles the rules once, and reports whether any of them matches.
+func (p *Policy) Matcher(tool record.Tool, rules ...config.Rule) func(Args) bool {
+	var compiled []matcher
+	for i := range rules {
+		if pattern := toolPattern(rules[i].Tool); pattern.matches(toolName(tool.Name)) {
+			compiled = append(compiled, compileRule(&rules[i]))
+		}
 	}
-	m := compileRule(&r)
-	return m.fits(c)
+	return func(args Args) bool {
+		c := p.newCall(tool, args)
+		return slices.ContainsFunc(compiled, func(m matcher) bool { return m.fits(c) })
+	}
 }
 
 // action is what a rule does to this tool: a notice that offers neither Revert nor Cancel is an ask.
@@ -218,8 +229,13 @@ func lane(facts config.ToolFacts) Verdict {
 // the one that takes the rest, which is nil if the lane does.
 func (p *Policy) outcomes(tool record.Tool) (some []*matcher, rest *matcher) {
 	name := toolName(tool.Name)
-	for i := range p.rules {
-		switch m := &p.rules[i]; {
+	var candidates []*matcher
+	for end := range len(name) + 1 {
+		candidates = append(candidates, p.byPrefix[name[:end]]...)
+	}
+	slices.SortFunc(candidates, byPosition)
+	for _, m := range candidates {
+		switch {
 		case !m.tool.matches(name), p.skipped[m.id]:
 		case m.unconditional():
 			return some, m
@@ -229,6 +245,8 @@ func (p *Policy) outcomes(tool record.Tool) (some []*matcher, rest *matcher) {
 	}
 	return some, nil
 }
+
+func byPosition(a, b *matcher) int { return cmp.Compare(a.position, b.position) }
 
 // Hidden reports whether every call of a tool would be blocked.
 func (p *Policy) Hidden(tool record.Tool) bool {

@@ -78,7 +78,8 @@ func (pr *proposer) variableNames(facts config.ToolFacts, calls []Args) []string
 	if pr.asker != nil {
 		names = slices.AppendSeq(names, maps.Keys(pr.asker.When))
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return !proseName(name) || pr.schema.top.lacks(name) })
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !proseName(name) || pr.schema.top.lacks(name) })
 }
 
 // expressible refuses a scope that would allow the whole tool, put a secret in the file, or not fit in a rule.
@@ -160,10 +161,10 @@ func (pr *proposer) narrow(approvals []approval) []config.Rule {
 	var rules []config.Rule
 	for left := distinct(approvals); len(left) > 0; {
 		first, group, differing := left[0], []int{0}, -1
-		for i, m := range first.pinned {
+		for i, found := range siblings(left) {
 			// A list would pass "in" item by item, so the schema must rule lists out.
-			if found := siblings(left, i); len(found) > len(group) && pr.schema.refusesLists(m.name) {
-				group, differing = found, i
+			if len(found) >= len(group) && pr.schema.refusesLists(first.pinned[i].name) {
+				group, differing = append([]int{0}, found...), i
 			}
 		}
 		r := pr.exactRule(first)
@@ -206,20 +207,27 @@ func samePin(a, b member) bool {
 	return a.name == b.name && a.value.equal(b.value)
 }
 
-// siblings returns the positions of the approvals that equal the first but for a scalar in one pin.
-func siblings(approvals []approval, pin int) []int {
+// siblings returns, for each pin of the first approval, the positions of the others that equal it but for a scalar there.
+func siblings(approvals []approval) [][]int {
 	first := approvals[0]
-	var found []int
+	byPin := make([][]int, len(first.pinned))
 	for i, a := range approvals {
-		alike := slices.Equal(a.vary, first.vary) && slices.EqualFunc(first.pinned, a.pinned, func(x, y member) bool {
-			if x.name != first.pinned[pin].name {
-				return samePin(x, y)
+		if !slices.Equal(a.vary, first.vary) || len(a.pinned) != len(first.pinned) {
+			continue
+		}
+		var differing []int
+		for pin := 0; pin < len(a.pinned) && len(differing) < 2; pin++ {
+			if !samePin(first.pinned[pin], a.pinned[pin]) {
+				differing = append(differing, pin)
 			}
-			return x.name == y.name && x.value.scalar() && x.value.kind != kindNull && x.value.kind == y.value.kind
-		})
-		if alike {
-			found = append(found, i)
+		}
+		if len(differing) != 1 {
+			continue
+		}
+		pin := differing[0]
+		if x, y := first.pinned[pin], a.pinned[pin]; x.name == y.name && x.value.scalar() && x.value.kind == y.value.kind {
+			byPin[pin] = append(byPin[pin], i)
 		}
 	}
-	return found
+	return byPin
 }

@@ -180,7 +180,10 @@ func (s shape) listsAll() bool {
 		_, described := n["additionalProperties"].(node)
 		return described || n["patternProperties"] != nil
 	})
-	return !open && len(s.names()) > 0
+	return !open && slices.ContainsFunc(s.nodes, func(n node) bool {
+		properties, _ := n["properties"].(node)
+		return len(properties) > 0
+	})
 }
 
 // refusesLists reports whether Validate is sure to refuse a list as this top-level argument.

@@ -1,11 +1,69 @@
 package rule
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/assent-bot/assent/config"
 )
+
+// comparedRules is how many of a tool's first rules, and of its latest, a rule is compared with. It keeps the cost of
+// a long file in step with its length.
+const comparedRules = 50
+
+// earlierRules holds the rules seen so far, by the literal start of their tool patterns.
+type earlierRules map[string]*ruleGroup
+
+type ruleGroup struct {
+	all      []*matcher
+	catchAll map[string]*matcher // the first without conditions, by tool pattern
+	alike    map[string]*matcher // the first with each tool pattern and conditions
+}
+
+func (m *matcher) matchID() string {
+	return ID(config.Rule{Tool: m.rule.Tool, When: m.rule.When, OtherArgs: m.rule.OtherArgs})
+}
+
+func (e earlierRules) add(m *matcher) {
+	group := e[m.tool.prefix]
+	if group == nil {
+		group = &ruleGroup{catchAll: map[string]*matcher{}, alike: map[string]*matcher{}}
+		e[m.tool.prefix] = group
+	}
+	group.all = append(group.all, m)
+	if id := m.matchID(); group.alike[id] == nil {
+		group.alike[id] = m
+	}
+	if m.unconditional() && group.catchAll[m.tool.text] == nil && len(group.catchAll) < comparedRules {
+		group.catchAll[m.tool.text] = m
+	}
+}
+
+// shadowing returns the first rule found that leaves m nothing to decide, or nil.
+func (e earlierRules) shadowing(m *matcher) *matcher {
+	var candidates []*matcher
+	for end := range len(m.tool.prefix) + 1 {
+		group := e[m.tool.prefix[:end]]
+		if group == nil {
+			continue
+		}
+		if len(group.all) <= 2*comparedRules {
+			candidates = append(candidates, group.all...)
+			continue
+		}
+		candidates = slices.Concat(candidates, group.all[:comparedRules], group.all[len(group.all)-comparedRules:])
+		candidates = slices.AppendSeq(candidates, maps.Values(group.catchAll))
+		if alike := group.alike[m.matchID()]; alike != nil {
+			candidates = append(candidates, alike)
+		}
+	}
+	candidates = slices.DeleteFunc(candidates, func(earlier *matcher) bool { return !earlier.shadows(m) })
+	if len(candidates) == 0 {
+		return nil
+	}
+	return slices.MinFunc(candidates, byPosition)
+}
 
 // shadows reports whether m surely matches every call that a later rule does. It errs toward no.
 func (m *matcher) shadows(later *matcher) bool {
@@ -30,15 +88,6 @@ func (p *pattern) includesTools(inner *pattern) bool {
 		return p.matches(inner.text)
 	}
 	return p.text == inner.text || strings.TrimRight(p.text, "*") == p.prefix && !p.literal() && strings.HasPrefix(inner.prefix, p.prefix)
-}
-
-func (m *matcher) condition(name string) *condition {
-	for i := range m.conditions {
-		if m.conditions[i].name.Value() == name {
-			return &m.conditions[i]
-		}
-	}
-	return nil
 }
 
 // namesAllOf reports whether m tolerates every argument that a later rule does.

@@ -53,7 +53,7 @@ func checkSpelling(v *value, s shape) error {
 		}
 		return nil
 	}
-	var names []string
+	var declared map[string]string // by folded name
 	for _, m := range v.members {
 		child := s.property(m.name)
 		if child.declared() {
@@ -62,11 +62,14 @@ func checkSpelling(v *value, s shape) error {
 			}
 			continue
 		}
-		if names == nil {
-			names = s.names()
+		if declared == nil {
+			declared = map[string]string{}
+			for _, name := range slices.Backward(s.names()) {
+				declared[fold(name)] = name
+			}
 		}
-		if i := slices.IndexFunc(names, func(name string) bool { return fold(name) == m.folded }); i >= 0 {
-			return fmt.Errorf("the key %q differs from the tool's %q only in letter case: write %[2]q", m.name, names[i])
+		if name, found := declared[m.folded]; found {
+			return fmt.Errorf("the key %q differs from the tool's %q only in letter case: write %[2]q", m.name, name)
 		}
 	}
 	return nil

@@ -32,6 +32,7 @@ type value struct {
 	number  number
 	items   []*value
 	members []member
+	byName  map[string][]int // the positions of a large object's members, by folded name
 }
 
 type member struct {
@@ -62,7 +63,39 @@ func newObject(members []member) *value {
 	for i, m := range members {
 		parts[i] = m.key + ":" + m.value.raw
 	}
-	return &value{kind: kindObject, members: members, raw: "{" + strings.Join(parts, ",") + "}"}
+	return &value{kind: kindObject, members: members, byName: indexMembers(members), raw: "{" + strings.Join(parts, ",") + "}"}
+}
+
+// indexedFrom is the size at which a map finds a member faster than a search.
+const indexedFrom = 32
+
+func indexMembers(members []member) map[string][]int {
+	if len(members) < indexedFrom {
+		return nil
+	}
+	byName := make(map[string][]int, len(members))
+	for i, m := range members {
+		byName[m.folded] = append(byName[m.folded], i)
+	}
+	return byName
+}
+
+// membersOn returns at least the members whose names, in any letter case, are the first steps of a dotted path.
+func (v *value) membersOn(path string) []member {
+	if v.byName == nil {
+		return v.members
+	}
+	var found []member
+	folded := fold(path) + "."
+	for end := range len(folded) {
+		if folded[end] != '.' {
+			continue
+		}
+		for _, i := range v.byName[folded[:end]] {
+			found = append(found, v.members[i])
+		}
+	}
+	return found
 }
 
 func (v *value) scalar() bool {
@@ -74,9 +107,9 @@ func (v *value) get(name string) *value {
 	if v == nil {
 		return nil
 	}
-	for i := range v.members {
-		if v.members[i].name == name {
-			return v.members[i].value
+	for _, m := range v.membersOn(name) {
+		if m.name == name {
+			return m.value
 		}
 	}
 	return nil

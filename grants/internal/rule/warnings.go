@@ -3,6 +3,7 @@ package rule
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -20,13 +21,14 @@ type Warning struct {
 type inspection struct {
 	policy   *Policy
 	tools    []record.Tool
+	earlier  earlierRules
 	warnings []Warning
 }
 
 // Warnings inspects the rules and facts, in the order of their lines. With nil tools it skips
 // what only the servers can tell.
 func (p *Policy) Warnings(tools []record.Tool) []Warning {
-	in := &inspection{policy: p, tools: tools}
+	in := &inspection{policy: p, tools: tools, earlier: earlierRules{}}
 	for i := range p.rules {
 		in.rule(&p.rules[i])
 	}
@@ -59,12 +61,10 @@ func (in *inspection) argument(line int, tools []record.Tool, named, name string
 
 func (in *inspection) rule(m *matcher) {
 	line := m.rule.Line
-	for i := range m.position {
-		if earlier := &in.policy.rules[i]; earlier.shadows(m) {
-			in.warn(line, "this rule never decides, because %s matches all its calls first: move it up, or remove it", earlier.place())
-			break
-		}
+	if earlier := in.earlier.shadowing(m); earlier != nil {
+		in.warn(line, "this rule never decides, because %s matches all its calls first: move it up, or remove it", earlier.place())
 	}
+	in.earlier.add(m)
 	tools := in.matching(line, m.rule.Tool)
 	for i := range m.conditions {
 		c := &m.conditions[i]
@@ -72,6 +72,9 @@ func (in *inspection) rule(m *matcher) {
 			in.warn(line, "the condition on %q can never be met: %s", c.name.Value(), fault)
 		}
 		in.argument(line, tools, m.rule.Tool, c.name.Value())
+		if permits(m.rule.Action) {
+			in.bareFolders(line, c, m.rule.When[c.name.Value()].Glob)
+		}
 	}
 	if m.rule.Action != config.Notify || m.rule.Hold > 0 {
 		return
@@ -87,6 +90,20 @@ func (in *inspection) rule(m *matcher) {
 	}
 	if len(asking) > 0 {
 		in.warn(line, "notify will ask instead for %s: declare an undo under tools, or give the rule a hold", someOf(asking, "and"))
+	}
+}
+
+// bareFolders warns of a permitting glob that seems to mean a folder's contents, and names only the folder.
+func (in *inspection) bareFolders(line int, c *condition, globs []string) {
+	for _, glob := range globs {
+		looksLikeFile := !strings.HasSuffix(glob, "/") && path.Ext(glob) != ""
+		if !namesFolder(glob) || looksLikeFile {
+			continue
+		}
+		contents := newPathGlob(contentsOf(glob))
+		if !slices.ContainsFunc(c.globs, func(g pathGlob) bool { return g.includes(&contents) }) && contents.anchor != anchorUnknown {
+			in.warn(line, "the glob %q permits that path alone, and nothing under it: write %q for a folder's contents, or use eq for one path", glob, contentsOf(glob))
+		}
 	}
 }
 
