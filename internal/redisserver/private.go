@@ -15,8 +15,11 @@ import (
 )
 
 const (
-	stopLimit    = 30 * time.Second
-	restartPause = time.Second
+	stopLimit = 30 * time.Second
+	// A server that dies sooner than steadyAfter waits twice as long for each restart, between these bounds.
+	steadyAfter   = time.Minute
+	shortestPause = 250 * time.Millisecond
+	longestPause  = 30 * time.Second
 )
 
 // private is one process's share of the server in dir. Three file locks keep the processes in
@@ -34,7 +37,7 @@ type private struct {
 func Private(ctx context.Context, dataDir string, log *slog.Logger) (*Server, error) {
 	dir, err := privateDir(dataDir)
 	if err != nil {
-		return nil, fmt.Errorf("preparing data_dir %q: %w", dataDir, err)
+		return nil, fmt.Errorf("preparing data_dir %q: %w", dataDir, withDisk(err, dataDir))
 	}
 	at, release, err := socketIn(dir)
 	if err != nil {
@@ -48,7 +51,7 @@ func Private(ctx context.Context, dataDir string, log *slog.Logger) (*Server, er
 	if err := p.inTurn(ctx, p.join); err != nil {
 		_ = p.users.Close()
 		release()
-		return nil, fmt.Errorf("starting the private Redis in %q: %w", dir, err)
+		return nil, fmt.Errorf("starting the private Redis in %q: %w", dir, withDisk(err, dir))
 	}
 
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
@@ -137,18 +140,27 @@ func (p *private) start(ctx context.Context, lock *os.File) error {
 }
 
 func (p *private) keepAlive(ctx context.Context, log *slog.Logger) {
-	for {
+	for pause := time.Duration(0); ; pause = min(max(2*pause, shortestPause), longestPause) {
+		since := time.Now()
 		p.awaitHangUp(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		log.Warn("the private Redis went away; starting it again", "dir", p.dir)
+		if time.Since(since) > steadyAfter {
+			pause = 0
+		}
+		if shortage := CheckDisk(p.dir); shortage != nil {
+			log.Error("the private Redis went away; free some disk space, or move data_dir. Starting it again", "after", pause, "cause", shortage)
+		} else {
+			log.Warn("the private Redis went away; starting it again", "after", pause, "dir", p.dir, "log", filepath.Join(p.dir, logName))
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
 		if err := p.inTurn(ctx, p.ensure); err != nil && ctx.Err() == nil {
 			log.Error("restarting the private Redis", "dir", p.dir, "error", err)
-			select {
-			case <-ctx.Done():
-			case <-time.After(restartPause):
-			}
 		}
 	}
 }

@@ -26,7 +26,9 @@ const (
 // redisFacts are a server's INFO fields and settings. One that it would not tell is absent.
 type redisFacts map[string]string
 
+// checkRedis only reads: a commit would raise the stored format, and shut out the replicas of an older release.
 func (d *doctor) checkRedis(ctx context.Context) {
+	d.checkDisk()
 	a, err := app.Open(ctx, d.settings, app.Options{})
 	if err != nil {
 		fix := ""
@@ -44,6 +46,12 @@ func (d *doctor) checkRedis(ctx context.Context) {
 	if facts["role"] == "slave" || facts.hasReplicas() || d.settings.Redis.Sentinel.Master != "" {
 		d.report(facts.replication())
 	}
+	if facts.hasReplicas() {
+		if err := a.Store.TryWait(ctx); err != nil {
+			d.say("Redis WAIT", view.Unhealthy, "Redis has a replica but refuses WAIT, so no call's start can be confirmed and every call fails unsent: "+err.Error(),
+				"Let this Redis user run WAIT, or move to a server that has it. ElastiCache Serverless does not.")
+		}
+	}
 	var replicas []*record.Replica
 	var setAside []record.SetAside
 	if err := a.Store.View(ctx, func(tx *store.Tx) error {
@@ -55,6 +63,20 @@ func (d *doctor) checkRedis(ctx context.Context) {
 	}
 	d.checkReplicas(replicas)
 	d.checkJobs(setAside, a.Store.Now())
+}
+
+// checkDisk speaks only of the private Redis's disk, and only when it is short of space.
+func (d *doctor) checkDisk() {
+	if d.settings.Redis.URL != "" || d.settings.Redis.Sentinel.Master != "" {
+		return
+	}
+	if shortage := redisserver.CheckDisk(d.settings.DataDir); shortage != nil {
+		health := view.Doubtful
+		if shortage.Full() {
+			health = view.Unhealthy
+		}
+		d.say("Redis disk", health, shortage.Error(), "Free some space, or move data_dir to a larger disk. A shorter retention keeps less.")
+	}
 }
 
 // readFacts takes what it can from INFO, since hosted servers often refuse CONFIG.
@@ -71,6 +93,14 @@ func readFacts(ctx context.Context, s *store.Store) redisFacts {
 }
 
 func (f redisFacts) hasReplicas() bool { return cmp.Or(f["connected_slaves"], "0") != "0" }
+
+// advise picks the fix that this server allows. One that refuses CONFIG is taken to be hosted.
+func (f redisFacts) advise(own, hosted string) string {
+	if f["appendfsync"] == "" {
+		return hosted
+	}
+	return own
+}
 
 func about(subject string) func(health view.Health, detail, fix string) view.Check {
 	return func(health view.Health, detail, fix string) view.Check {
@@ -96,7 +126,11 @@ func (f redisFacts) version() view.Check {
 }
 
 func (f redisFacts) persistence() view.Check {
-	const fix = "Set appendonly yes and appendfsync always, with CONFIG SET first and then in redis.conf."
+	hosted := "In your host's console, choose a plan that syncs every write to disk. Where there is none, as on ElastiCache, add a replica with automatic failover."
+	if f.hasReplicas() {
+		hosted = "If your host offers a plan that syncs every write to disk, choose it. Otherwise keep a replica in another zone."
+	}
+	fix := f.advise("Set appendonly yes and appendfsync always, with CONFIG SET first and then in redis.conf.", hosted)
 	check := about("Redis persistence")
 	switch {
 	case f["aof_enabled"] == "":
@@ -118,7 +152,7 @@ func (f redisFacts) persistence() view.Check {
 }
 
 func (f redisFacts) eviction() view.Check {
-	const fix = "Set maxmemory-policy noeviction."
+	fix := f.advise("Set maxmemory-policy noeviction.", "Set maxmemory-policy to noeviction in your host's console or parameter group.")
 	check := about("Redis eviction")
 	switch policy := f["maxmemory_policy"]; {
 	case policy == "":
@@ -133,7 +167,9 @@ func (f redisFacts) eviction() view.Check {
 }
 
 func (f redisFacts) replication() view.Check {
-	const fix = "Set min-replicas-to-write 1 and min-replicas-max-lag 10 on every node. Writes then stop while no replica keeps up, so run two."
+	const why = " Writes then stop while no replica keeps up, so run two."
+	fix := f.advise("Set min-replicas-to-write 1 and min-replicas-max-lag 10 on every node."+why,
+		"If your host's console has min-replicas-to-write, set it to 1."+why)
 	check := about("Redis replication")
 	switch least := f["min-replicas-to-write"]; {
 	case f["role"] == "slave":
