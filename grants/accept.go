@@ -82,6 +82,7 @@ func (a *agent) accept(tx *store.Tx, proposal *record.Proposal, wider bool, acto
 	learning := store.Learning(proposal.Agent).OrNew(tx)
 	// A rule that was deleted by hand may be this very one, and must not be listed and counted twice.
 	learning.Accepted = slices.DeleteFunc(learning.Accepted, func(old record.Learned) bool { return old.InFile && len(a.lines(old)) == 0 })
+	unmark(learning, proposal.Taken().Rules)
 	learning.Accepted = append(learning.Accepted, record.Learned{
 		ID: proposal.ID, Tool: proposal.Tool, Asker: proposal.Asker, Rules: proposal.Taken().Rules, By: actor.ID, At: tx.Now(),
 	})
@@ -100,8 +101,13 @@ func (g *Gate) write(ctx context.Context, proposal *record.Proposal) (*record.Pr
 		problem = err.Error()
 	}
 	g.catalog.Reload()
+	var revoked *record.Revocation
 	err := g.store.Update(ctx, func(tx *store.Tx) error {
 		learning := store.Learning(proposal.Agent).OrNew(tx)
+		if revoked = markOf(learning, proposal.ID); revoked != nil { // while the file was being written
+			proposal = store.Proposal(proposal.ID).OrNew(tx)
+			return nil
+		}
 		if at := indexOf(learning, proposal.ID); at >= 0 {
 			learning.Accepted[at].Problem = problem
 			store.Learning(proposal.Agent).Put(tx, learning)
@@ -113,11 +119,19 @@ func (g *Gate) write(ctx context.Context, proposal *record.Proposal) (*record.Pr
 		}
 		return nil
 	})
+	if err == nil && revoked != nil {
+		g.unsplice(proposal.Agent, *revoked) // if that fails, the mark binds the file and Rules lists it
+		err = g.store.Update(ctx, func(tx *store.Tx) error {
+			learning := store.Learning(proposal.Agent).OrNew(tx)
+			if mark := markOf(learning, proposal.ID); mark != nil {
+				mark.Writing = false
+				store.Learning(proposal.Agent).Put(tx, learning)
+			}
+			return nil
+		})
+	}
 	if err != nil {
 		return proposal, err
-	}
-	if proposal.State == record.Revoked { // while the file was being written
-		return proposal, g.unsplice(proposal.Agent, record.Learned{Rules: proposal.Taken().Rules})
 	}
 	return proposal, g.Settle(ctx)
 }

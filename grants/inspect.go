@@ -24,26 +24,27 @@ func (g *Gate) Explain(tx *store.Tx, name, toolName, rawArgs string) (view.Expla
 		return view.Explanation{}, err
 	}
 	args, _ = args.Without(record.ReviewArgument)
-	tool, known := record.Tool{}, false
+	tool, known, learning := record.Tool{}, false, &record.Learning{}
 	if tx != nil {
+		learning = store.Learning(name).OrNew(tx)
 		tool, known = view.LatestBrief(tx, name).Tool(toolName)
 	}
 	tool.Name = toolName
 
-	verdict := stored(a.policy.Judge(tool, args))
+	verdict := stored(a.judge(learning, tool, args))
 	explanation := view.Explanation{
 		Agent: name, Tool: toolName, File: a.Path, Action: verdict.Action, Line: verdict.Line, Why: verdict.Why,
 		SchemaKnown: known, Misses: []view.Miss{},
 	}
-	for _, miss := range a.policy.Explain(tool, args) {
+	for _, miss := range a.inForce(learning).Explain(tool, args) {
 		explanation.Misses = append(explanation.Misses, view.Miss{Line: miss.Line, Rule: miss.Rule, Why: a.masker.Text(miss.Why)})
 	}
 	serverName, ownName, _ := strings.Cut(toolName, ".")
 	switch server, declared := a.Servers[serverName]; {
 	case !declared:
 		explanation.Invalid = fmt.Sprintf("%s has no server %q; name a tool as SERVER.TOOL", name, serverName)
-	case !record.Admits(server.Only, ownName):
-		explanation.Invalid = fmt.Sprintf("the only key of the server %q leaves out %q", serverName, ownName)
+	case !server.Admits(ownName):
+		explanation.Invalid = fmt.Sprintf("the server %q leaves out %q by its only or except key", serverName, ownName)
 	case known:
 		if err := rule.Validate(tool, args); err != nil {
 			explanation.Invalid = a.masker.Text(err.Error())

@@ -3,6 +3,7 @@ package grants
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/assent-bot/assent/config"
@@ -59,33 +60,50 @@ func (s *step) countUse(c *candidate) {
 	}
 }
 
+func ruleIDs(rules []record.Rule) []string {
+	var ids []string
+	for _, r := range rules {
+		ids = append(ids, r.ID)
+	}
+	return ids
+}
+
 // lines returns where the agent's file has an accepted proposal's rules.
-func (a *agent) lines(accepted record.Learned) []int {
+func (a *agent) lines(accepted record.Learned) []int { return a.linesOf(ruleIDs(accepted.Rules)) }
+
+func (a *agent) linesOf(ruleIDs []string) []int {
 	var lines []int
-	for _, r := range accepted.Rules {
-		if at, ok := a.policy.Index(r.ID); ok {
+	for _, id := range ruleIDs {
+		if at, ok := a.policy.Index(id); ok {
 			lines = append(lines, a.Rules[at].Line)
 		}
 	}
 	return lines
 }
 
-// Settle says which accepted rules this process's files have. Once every live replica's have one,
-// it stops applying from Redis, and the file alone decides.
+// Settle records which accepted and revoked rules this process's files have. Once every live replica's file has an
+// accepted rule, it stops applying from Redis, and the file alone decides.
 func (g *Gate) Settle(ctx context.Context) error {
 	return g.store.Update(ctx, func(tx *store.Tx) error {
 		for _, name := range store.Unsettled.All(tx, store.Span{}) {
-			if a, err := g.agent(name); err == nil {
-				a.settle(tx, g.store.Self())
+			learning := store.Learning(name).OrNew(tx)
+			a, err := g.agent(name)
+			if errors.Is(err, config.ErrNoAgent) { // this process has no copy that could hold a revoked line
+				g.settleMarks(tx, name, nil, learning)
+			} else if err == nil {
+				accepting, revoking := a.settleAccepted(tx, learning, g.store.Self()), g.settleMarks(tx, name, a, learning)
+				if !accepting && !revoking {
+					store.Unsettled.Remove(tx, name)
+				}
 			}
 		}
 		return nil
 	})
 }
 
-func (a *agent) settle(tx *store.Tx, self string) {
-	learning, live := store.Learning(a.Name).OrNew(tx), tx.LiveReplicas()
-	pending := false
+// settleAccepted reports whether some accepted rule is not yet in every file.
+func (a *agent) settleAccepted(tx *store.Tx, learning *record.Learning, self string) (pending bool) {
+	live := tx.LiveReplicas()
 	for i := range learning.Accepted {
 		accepted := &learning.Accepted[i]
 		if accepted.InFile {
@@ -103,16 +121,14 @@ func (a *agent) settle(tx *store.Tx, self string) {
 		}
 		pending = pending || !inFile
 	}
-	if !pending {
-		store.Unsettled.Remove(tx, a.Name)
-	}
+	return pending
 }
 
-// Rules lists an agent's accepted rules that still apply.
+// Rules lists an agent's accepted rules that still apply, and then the revoked ones that a file still has.
 func (g *Gate) Rules(tx *store.Tx, name string) []view.Rule {
-	a := g.lastGood(name)
+	a, learning := g.lastGood(name), store.Learning(name).OrNew(tx)
 	var rules []view.Rule
-	for _, accepted := range store.Learning(name).OrNew(tx).Accepted {
+	for _, accepted := range learning.Accepted {
 		var lines []int
 		if a != nil {
 			lines = a.lines(accepted)
@@ -121,61 +137,14 @@ func (g *Gate) Rules(tx *store.Tx, name string) []view.Rule {
 			rules = append(rules, view.RuleOf(name, accepted, lines, int(store.Uses(name).Get(tx, accepted.ID))))
 		}
 	}
-	return rules
-}
-
-// RevokeRule ends an accepted rule: in Redis first, and then in the agent's file.
-func (g *Gate) RevokeRule(ctx context.Context, id string, actor record.Actor) error {
-	if err := g.checkAdmin(actor); err != nil {
-		return err
-	}
-	var name string
-	var accepted record.Learned
-	err := g.store.Update(ctx, func(tx *store.Tx) error {
-		name = store.Proposal(id).OrNew(tx).Agent
-		learning := store.Learning(name).OrNew(tx)
-		at := indexOf(learning, id)
-		if at < 0 {
-			return record.Refuse(record.NotFound, "There is no accepted rule %q", id)
+	for _, mark := range learning.Revoked {
+		var lines []int
+		if a != nil {
+			lines = a.revokedLines(mark)
 		}
-		learning.Accepted[at].InFile = true
-		accepted = learning.Accepted[at]
-		store.Learning(name).Put(tx, learning)
-		return nil
-	})
-	if err != nil {
-		return err
+		if hosts := otherHolders(tx, mark, a); len(lines) > 0 || len(hosts) > 0 {
+			rules = append(rules, view.RevokedRuleOf(name, mark, lines, hosts))
+		}
 	}
-	if err := g.unsplice(name, accepted); err != nil {
-		return err
-	}
-	return g.store.Update(ctx, func(tx *store.Tx) error {
-		learning, proposal := store.Learning(name).OrNew(tx), store.Proposal(id).OrNew(tx)
-		learning.Accepted = slices.DeleteFunc(learning.Accepted, func(learned record.Learned) bool { return learned.ID == id })
-		store.Learning(name).Put(tx, learning)
-		proposal.State, proposal.By, proposal.DecidedAt = record.Revoked, actor.ID, tx.Now()
-		store.Proposal(id).Put(tx, proposal)
-		tx.Redraw(record.ProposalSubject, id)
-		return nil
-	})
-}
-
-func (g *Gate) unsplice(name string, accepted record.Learned) error {
-	g.catalog.Reload()
-	defer g.catalog.Reload()
-	if err := g.catalog.Broken()[name]; err != nil {
-		return record.Refuse(record.NotPossible, "The file of %s cannot be read, and may still hold the rule. Mend it, and revoke again: %v", name, err)
-	}
-	a := g.lastGood(name)
-	if a == nil || len(a.lines(accepted)) == 0 {
-		return nil
-	}
-	theirs := func(r config.Rule) bool {
-		return slices.ContainsFunc(accepted.Rules, func(stored record.Rule) bool { return stored.ID == rule.ID(r) })
-	}
-	if err := config.RemoveRules(a.Path, g.settings, theirs, acceptedBy); err != nil {
-		return record.Refuse(record.NotPossible, "The rule still applies, from the file of %s, which could not be changed: %v. Delete it there, at line %d",
-			name, err, a.lines(accepted)[0])
-	}
-	return nil
+	return rules
 }

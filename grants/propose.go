@@ -3,6 +3,7 @@ package grants
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -52,7 +53,8 @@ func countDecline(tx *store.Tx, call *record.Call) {
 
 	topic := loadTopic(tx, topicOf(call))
 	store.Approvals(topic.ID()).Delete(tx)
-	store.Topic(topic.ID()).Put(tx, topic) // even unchanged, so that a proposal being drafted now starts again
+	topic.DeclinedAt = tx.Now()
+	store.Topic(topic.ID()).Put(tx, topic) // so that a proposal being drafted now starts again
 	if open := openProposal(tx, topic); open != nil {
 		open.Outcome = "an owner declined a call of this tool"
 		closeProposal(tx, topic, open, record.Withdrawn)
@@ -81,8 +83,13 @@ func closeProposal(tx *store.Tx, topic *record.Topic, proposal *record.Proposal,
 	tx.Redraw(record.ProposalSubject, proposal.ID)
 }
 
-// ReviewProposals has every open proposal checked against the files and the calendar.
+// ReviewProposals checks all that was learned against the files and the calendar: grants, revoked rules and open proposals.
+// It also trims what has aged out. Call it at the start, after a file has changed, and now and then.
 func (g *Gate) ReviewProposals(ctx context.Context) error {
+	return errors.Join(g.ReviewGrants(ctx, "", nil), g.reviewMarks(ctx), g.queueOpenProposals(ctx), g.trimLearning(ctx))
+}
+
+func (g *Gate) queueOpenProposals(ctx context.Context) error {
 	return g.store.Update(ctx, func(tx *store.Tx) error {
 		for _, proposal := range store.GetAll(tx, store.Proposal, store.OpenProposals.All(tx, store.Span{})) {
 			tx.Queue(proposeJob(proposal.Topic()))
@@ -128,10 +135,7 @@ func offered(proposal *record.Proposal) []string {
 		if option == nil {
 			continue
 		}
-		for _, r := range option.Rules {
-			ids = append(ids, r.ID)
-		}
-		ids = append(ids, option.Leak)
+		ids = append(append(ids, ruleIDs(option.Rules)...), option.Leak)
 	}
 	return ids
 }
@@ -167,7 +171,7 @@ func (a *agent) gather(tx *store.Tx, topic *record.Topic) evidence {
 		if learned, _ := a.learned(found.learning, topic.Asker, found.tool, args); learned != nil {
 			continue
 		}
-		if verdict := a.policy.Judge(found.tool, args); verdict.Action == config.Ask && verdict.RuleID == topic.Asker {
+		if verdict := a.judge(found.learning, found.tool, args); verdict.Action == config.Ask && verdict.RuleID == topic.Asker {
 			found.asker, found.args[call.ID] = verdict.Rule, args
 		}
 	}
@@ -194,10 +198,11 @@ func (a *agent) draft(tx *store.Tx, topic *record.Topic) *record.Proposal {
 		}
 	}
 	rules := a.policy.Propose(found.tool, found.asker, approved, declined)
+	inNarrow := a.policy.Matcher(found.tool, rules.Narrow...)
 	behind := slices.DeleteFunc(found.approvals, func(approval record.Approval) bool {
 		return !slices.ContainsFunc(approval.Calls, func(id string) bool {
 			args, ok := found.args[id]
-			return ok && a.matchesAny(rules.Narrow, found.tool, args)
+			return ok && inNarrow(args)
 		})
 	})
 	if len(behind) < a.ProposeAfter {
@@ -236,7 +241,8 @@ func askedUnder(tx *store.Tx, topic *record.Topic) []rule.Args {
 func (a *agent) option(rules []config.Rule, found evidence, asks []rule.Args) record.Option {
 	var option record.Option
 	accepted := inRedis(found.learning)
-	if leak := a.policy.Leak(slices.Concat(rules, accepted)...); leak != a.policy.Leak(accepted...) {
+	policy := a.inForce(found.learning)
+	if leak := policy.Leak(slices.Concat(rules, accepted)...); leak != policy.Leak(accepted...) {
 		option.Leak = leak
 	}
 	words := a.policy.Describe(found.tool, rules)
@@ -244,14 +250,11 @@ func (a *agent) option(rules []config.Rule, found evidence, asks []rule.Args) re
 		content, _ := json.Marshal(r) // a Rule holds nothing that JSON cannot
 		option.Rules = append(option.Rules, record.Rule{ID: rule.ID(r), Content: content, YAML: r.String(), Words: words[i]})
 	}
+	matches := a.policy.Matcher(found.tool, rules...)
 	for _, args := range asks {
-		if a.matchesAny(rules, found.tool, args) {
+		if matches(args) {
 			option.Spared++
 		}
 	}
 	return option
-}
-
-func (a *agent) matchesAny(rules []config.Rule, tool record.Tool, args rule.Args) bool {
-	return slices.ContainsFunc(rules, func(r config.Rule) bool { return a.policy.Matches(r, tool, args) })
 }

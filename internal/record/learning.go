@@ -17,6 +17,13 @@ type Grant struct {
 	By    string    `json:"by"`
 	At    time.Time `json:"at"`
 	Until time.Time `json:"until"`
+
+	// What it was made under. Format 1 has none of these.
+	Asker       string `json:"asker,omitempty"` // the id of the rule that asked; empty for a lane
+	Fingerprint string `json:"fingerprint,omitempty"`
+	Server      string `json:"server,omitempty"` // a hash of its command, args and url
+
+	Ended string `json:"ended,omitempty"` // why it ended early; it stays listed until Until
 }
 
 // Topic is an agent, a tool and the rule that asks about it: what approvals are counted under.
@@ -26,6 +33,7 @@ type Topic struct {
 	Asker       string    `json:"asker,omitempty"`
 	Open        string    `json:"open,omitempty"` // its one open proposal
 	SilentUntil time.Time `json:"silent_until,omitzero"`
+	DeclinedAt  time.Time `json:"declined_at,omitzero"`
 }
 
 // ID names the topic.
@@ -69,6 +77,8 @@ type Proposal struct {
 	TookWider bool      `json:"took_wider,omitempty"`
 	Outcome   string    `json:"outcome,omitempty"` // why it closed, or why the file was not written
 	Written   bool      `json:"written,omitempty"`
+
+	AfterRevoke string `json:"after_revoke,omitempty"` // what still let its calls through then, in whole sentences
 }
 
 // Ref names the version that an admin is looking at.
@@ -122,11 +132,15 @@ type Learning struct {
 // Revocation marks an accepted proposal's rules as revoked, so that a file which still has them permits nothing by them.
 // It is never deleted, because a replica that is down may come back with its own copy of the file at any time.
 type Revocation struct {
-	ID       string   `json:"id"` // the proposal's
-	RuleIDs  []string `json:"rule_ids"`
-	Writing  bool     `json:"writing,omitempty"`   // accepting may still add the lines to a file
-	HeldBy   []string `json:"held_by,omitempty"`   // the live replicas whose files have a line
-	LackedBy []string `json:"lacked_by,omitempty"` // the live replicas whose files have none
+	ID      string    `json:"id"` // the proposal's
+	RuleIDs []string  `json:"rule_ids"`
+	Lines   []string  `json:"lines"` // the rules as YAML, for listing
+	By      string    `json:"by"`
+	At      time.Time `json:"at"`
+
+	Writing  bool              `json:"writing,omitempty"`   // accepting may still add the lines to a file
+	HeldBy   []string          `json:"held_by,omitempty"`   // the live replicas whose files have a line
+	LackedBy map[string]string `json:"lacked_by,omitempty"` // those whose files have none, each with the name of its copy
 	// Cleared names the copies of the file that were seen while no live replica had a line.
 	// A line that appears in one of these was put back afterwards, and counts.
 	Cleared []string `json:"cleared,omitempty"`

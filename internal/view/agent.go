@@ -68,7 +68,7 @@ func Notes(tx *store.Tx, agent string, mask func(string) string) []Note {
 	return notes
 }
 
-// Grant is a live grant.
+// Grant is a grant whose time is not yet up.
 type Grant struct {
 	ID      string            `json:"id"`
 	Agent   string            `json:"agent"`
@@ -78,9 +78,10 @@ type Grant struct {
 	Words   string            `json:"words"`
 	By      string            `json:"by"`
 	Until   time.Time         `json:"until"`
+	Ended   string            `json:"ended,omitempty"` // why it no longer applies
 }
 
-// Grants returns up to limit live grants, the soonest to end first, of one agent or of all.
+// Grants returns up to limit grants, the soonest to end first, of one agent or of all.
 func Grants(tx *store.Tx, agent string, limit int) []Grant {
 	grants := []Grant{}
 	for page := range store.Grants(agent).Pages(tx, store.Span{From: tx.Now().Add(time.Millisecond), Limit: limit}) {
@@ -94,7 +95,7 @@ func Grants(tx *store.Tx, agent string, limit int) []Grant {
 func grantOf(grant *record.Grant) Grant {
 	shown := Grant{
 		ID: grant.ID, Agent: grant.Agent, Tool: grant.Tool, Pinned: map[string]string{},
-		MayVary: append([]string{}, grant.Scope.Vary...), By: grant.By, Until: grant.Until,
+		MayVary: append([]string{}, grant.Scope.Vary...), By: grant.By, Until: grant.Until, Ended: grant.Ended,
 	}
 	var parts []string
 	for _, pin := range grant.Scope.Pins {

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -102,7 +103,7 @@ func (p Proposal) Ending() string {
 	case p.State == record.Dismissed:
 		return "It will not be proposed again for 30 days."
 	case p.State == record.Revoked:
-		return "These calls ask again."
+		return cmp.Or(p.AfterRevoke, "These calls ask again.")
 	case p.State != record.Accepted:
 		return Sentence(p.Outcome) + " Nothing was changed."
 	case p.Written:
@@ -139,6 +140,6 @@ func (p Proposal) Details() string {
 	for _, approval := range p.Approvals {
 		fmt.Fprintf(&out, "  %s, %s: %s\n", approval.By, approval.At.UTC().Format("2 Jan 15:04 MST"), approval.What())
 	}
-	fmt.Fprintln(&out, p.Haste())
+	fmt.Fprintln(&out, p.QuickApprovals())
 	return out.String()
 }

@@ -27,6 +27,8 @@ type Proposal struct {
 	Taken   *Option `json:"taken,omitempty"`
 	Written bool    `json:"written,omitempty"`
 	Outcome string  `json:"outcome,omitempty"`
+
+	AfterRevoke string `json:"after_revoke,omitempty"`
 }
 
 // Approval is one tap behind a proposal.
@@ -50,7 +52,7 @@ type Option struct {
 func ProposalOf(p *record.Proposal) Proposal {
 	shown := Proposal{
 		ID: p.Ref(), Agent: p.Agent, Tool: p.Tool, State: p.State, AboveLine: p.AskerLine, Asks: p.Asks, Declines: p.Declines,
-		Narrow: optionOf(p.Narrow), By: p.By, Written: p.Written, Outcome: p.Outcome,
+		Narrow: optionOf(p.Narrow), By: p.By, Written: p.Written, Outcome: p.Outcome, AfterRevoke: p.AfterRevoke,
 	}
 	if p.Wider != nil {
 		shown.Wider = new(optionOf(*p.Wider))
@@ -93,8 +95,8 @@ func (p Proposal) Replayed(option Option) string {
 	return fmt.Sprintf("Last 30 days: it would have spared %s of %s. %s", text.Number(option.Spared), text.Count(p.Asks, "ask"), declines)
 }
 
-// Haste says how many of the approvals were too quick to have been read.
-func (p Proposal) Haste() string {
+// QuickApprovals says how many of the approvals were too quick to have been read.
+func (p Proposal) QuickApprovals() string {
 	return fmt.Sprintf("%d of %s took under 2 seconds.", p.Hasty, text.Count(len(p.Approvals), "approval"))
 }
 
@@ -106,7 +108,7 @@ func (p Proposal) Place() string {
 	return fmt.Sprintf("above the rule at line %d", p.AboveLine)
 }
 
-// Rule is an accepted proposal that still applies.
+// Rule is an accepted proposal that still applies, or a revoked one that some file still has.
 type Rule struct {
 	ID        string    `json:"id"`
 	Agent     string    `json:"agent"`
@@ -118,6 +120,10 @@ type Rule struct {
 	FileLines []int     `json:"file_lines"`
 	InRedis   bool      `json:"in_redis"`
 	Problem   string    `json:"problem,omitempty"`
+
+	// Revoked makes By and At those of the revoke.
+	Revoked bool     `json:"revoked,omitempty"`
+	Hosts   []string `json:"hosts,omitempty"` // of the other replicas whose files have the revoked rule
 }
 
 // RuleOf shows an accepted proposal, which the agent's file has at these lines.
@@ -129,9 +135,22 @@ func RuleOf(agent string, learned record.Learned, lines []int, uses int) Rule {
 	}
 }
 
+// RevokedRuleOf shows a revoked rule, which this process's file has at these lines, and other copies on these hosts.
+func RevokedRuleOf(agent string, mark record.Revocation, lines []int, hosts []string) Rule {
+	shown := Rule{ID: mark.ID, Agent: agent, By: mark.By, At: mark.At, FileLines: append([]int{}, lines...), Revoked: true, Hosts: hosts}
+	for _, line := range mark.Lines {
+		shown.Words, shown.Lines = append(shown.Words, "Revoked, and allows nothing: "+line), append(shown.Lines, "- "+line)
+	}
+	return shown
+}
+
 // Where says where the rule is kept.
 func (r Rule) Where() string {
 	switch {
+	case len(r.Hosts) > 0 && len(r.FileLines) > 0:
+		return fmt.Sprintf("at line %d, and in the file on %s", r.FileLines[0], text.List(r.Hosts))
+	case len(r.Hosts) > 0:
+		return "in the file on " + text.List(r.Hosts)
 	case len(r.FileLines) == 0:
 		return "in Redis only"
 	case r.InRedis:

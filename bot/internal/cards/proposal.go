@@ -86,7 +86,7 @@ func approvals(headline string, p view.Proposal) slack.Block {
 	for _, approval := range shown {
 		parts = append(parts, words("\n• "), person(approval.By), words(", "), date(approval.At), words(": "+text.Cut(approval.What(), itemLength)))
 	}
-	return paragraph(append(parts, words("\n"+p.Haste()))...)
+	return paragraph(append(parts, words("\n"+p.QuickApprovals()))...)
 }
 
 func closedProposal(p view.Proposal) []slack.Block {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,7 +27,11 @@ func rulesCommand(sh *shell) *cobra.Command {
 			if err := a.Gate.RevokeRule(cmd.Context(), id, operator()); err != nil {
 				return err
 			}
-			sh.printf("Revoked. These calls ask again, wherever no other copy of the file has the rule.\n")
+			after, err := store.Read(cmd.Context(), a.Store, func(tx *store.Tx) string { return a.Gate.AfterRevoke(tx, id) })
+			if err != nil {
+				return fmt.Errorf("the rule is revoked, but what else allows its calls could not be read: %w", err)
+			}
+			sh.printf("Revoked. %s\n", view.OneLine(after))
 			return nil
 		}),
 	})
@@ -39,7 +44,11 @@ func rulesCommand(sh *shell) *cobra.Command {
 		return rules, err
 	}, func(rules []view.Rule) {
 		for _, rule := range rules {
-			sh.printf("Rule %s of %s: used %s, kept %s\n  Accepted by %s on %s\n", rule.ID, rule.Agent, text.Count(rule.Uses, "time"), rule.Where(), rule.By, clock(rule.At))
+			if rule.Revoked {
+				sh.printf("Rule %s of %s: revoked, but still %s\n  Revoked by %s on %s. It allows nothing; delete these lines:\n", rule.ID, rule.Agent, rule.Where(), rule.By, clock(rule.At))
+			} else {
+				sh.printf("Rule %s of %s: used %s, kept %s\n  Accepted by %s on %s\n", rule.ID, rule.Agent, text.Count(rule.Uses, "time"), rule.Where(), rule.By, clock(rule.At))
+			}
 			if rule.Problem != "" && len(rule.FileLines) == 0 {
 				sh.printf("  The file was not written: %s. Commit these lines:\n", rule.Problem)
 			}

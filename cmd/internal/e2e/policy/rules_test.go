@@ -90,8 +90,9 @@ func TestRevokingARuleTakesItOutOfTheFile(t *testing.T) {
 	id, learned := o.rules()[0].ID, o.file()
 
 	o.Write("bea", learned+"rulez: []\n")
-	o.refused("may still hold the rule", "rules", "revoke", id)
+	o.says(o.cli("rules", "revoke", id), "may still hold the rule")
 	o.Write("bea", learned)
+	o.says(o.cli("rules"), "revoked, but still at line")
 	o.cli("rules", "revoke", id)
 	o.onlyGained(before, 0)
 	o.Replicas()[0].Catalog.Reload()
