@@ -61,7 +61,7 @@ func (in installation) haveTrouble() {
 	})
 	in.Write("nightly", "model: local/scripted\nprompt: Tidy up.\nowners: [U0OWNER]\nschedule: '@every 1s'\n")
 	in.Slack.Fail("chat.postMessage", slacksim.Fault{RetryAfter: time.Second})
-	in.Must(in.redis.XAdd(in.Ctx, &redis.XAddArgs{Stream: prefix + "queue:chores", Values: []string{"job", "garbled"}}).Err())
+	in.Must(in.redis.XAdd(in.Ctx, &redis.XAddArgs{Stream: prefix + "jobs:chores", Values: []string{"job", "garbled"}}).Err())
 	in.Ended(in.Start(rig.Step{rig.Call("fail", "{}"), rig.Call("env", "{}")}, rig.Step{rig.Call("crash", "{}")}))
 	in.Showing("set aside")
 	in.Until("a skipped slot", func() bool { return rig.Read(in.Rig, store.Skips("nightly").Count) > 0 })
