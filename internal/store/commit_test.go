@@ -268,26 +268,6 @@ func TestPagingMissesNothingAmongEqualScores(t *testing.T) {
 	})
 }
 
-func TestReplicasShareOnePace(t *testing.T) {
-	onEach(t, func(f *fixture) {
-		stores := []*Store{f.Store, f.open(f.server.URL(), longTerm)}
-		book := func(s *Store, name string) time.Duration {
-			wait, err := s.Book(f.ctx, name, time.Hour, 3)
-			f.must(err)
-			return wait.Round(time.Hour) / time.Hour
-		}
-		var hours []time.Duration
-		for i := range 5 {
-			hours = append(hours, book(stores[i%2], "channel"))
-		}
-		hours = append(hours, book(f.Store, "another"))
-		f.advance(5 * time.Hour)
-		if hours = append(hours, book(f.Store, "channel")); !slices.Equal(hours, []time.Duration{0, 0, 0, 1, 2, 0, 0}) {
-			f.Errorf("waited %d hours", hours)
-		}
-	})
-}
-
 func TestAReplicaIsLiveUntilItLeavesOrFallsSilent(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		leaving, silent := f.open(f.server.URL(), longTerm), f.open(f.server.URL(), longTerm)

@@ -65,8 +65,8 @@ func (a *App) ready(running context.Context, slack *bot.Bot, w http.ResponseWrit
 	}
 	if slack == nil {
 		body["slack"] = "not configured"
-	} else if slack.Ready() != nil {
-		fail("slack", "not connected")
+	} else if err := slack.Ready(); err != nil {
+		fail("slack", err.Error())
 	}
 	if running.Err() != nil {
 		fail("status", "stopping")

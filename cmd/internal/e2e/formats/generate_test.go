@@ -96,7 +96,7 @@ func (in installation) teach() {
 
 func (in installation) announce() {
 	in.Must(in.App.Store.Heartbeat(in.Ctx, func() *record.Replica {
-		return &record.Replica{ID: in.App.Store.Self(), Host: "replica-2", Slack: true, Files: map[string]string{"bea": record.Hash("older")}}
+		return &record.Replica{ID: in.App.Store.Self(), Host: "replica-2", Format: record.Format, Slack: true, Files: map[string]string{"bea": record.Hash("older")}}
 	}, true))
 }
 
@@ -125,5 +125,5 @@ func (in installation) leaveRunsWaiting(daemon *rig.Replica) {
 
 	in.announce()
 	in.change(func(tx *store.Tx) error { tx.Redraw(record.CardSubject, card.Value("approve")); return nil })
-	must(in.App.Store.Book(in.Ctx, rig.Channel, time.Minute, 1))
+	must(in.App.Store.TakeTurn(in.Ctx, store.Pace{Name: rig.Channel, Interval: time.Minute, Burst: 1}, "bea", "card/x"))
 }
