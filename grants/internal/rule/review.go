@@ -8,21 +8,15 @@ import (
 	"github.com/assent-bot/assent/internal/record"
 )
 
-// reviewSchema keeps to the keywords that every provider accepts: no unions, references or defaults.
-const reviewSchema = `{"type":"object","properties":{
-"evidence":{"type":"string","description":"What you saw that calls for this action."},
-"rejected_options":{"type":"array","items":{"type":"string"},"description":"At least one real alternative that you chose not to take, and why."},
-"missing_evidence":{"type":"string","description":"What you did not or could not check."},
-"stop_conditions":{"type":"array","description":"At least one limit past which further calls of this tool must be asked about again. The host enforces them.","items":{"type":"object","properties":{
-"signal":{"type":"string","enum":["calls","objects","errors","argument"],"description":"What to watch in this run: this tool's calls, the objects that they touch, their errors, or one argument."},
-"over":{"type":"integer","description":"For calls, objects and errors: stop when the count exceeds this."},
-"name":{"type":"string","description":"For argument: its name."},
-"glob":{"type":"string","description":"For argument: stop when its value leaves this glob, such as reports/**."}},"required":["signal"]}},
-"reversibility":{"type":"string","description":"How to undo this, or that it cannot be undone."}}}`
-
+// The review's schema is sent once for each tool, so the system prompt explains its fields.
+// A review that may be left out only names them. Both forms keep to the keywords that every provider accepts.
 const (
-	reviewOptional = "Your account of this call, for the person who may be asked to approve it. The tool never receives it."
-	reviewRequired = reviewOptional + " A call that needs approval is sent back unless every field is filled in."
+	optionalReview = `{"type":"object","properties":{"evidence":{"type":"string"},"rejected_options":{},"missing_evidence":{"type":"string"},` +
+		`"stop_conditions":{},"reversibility":{"type":"string"}}}`
+	requiredReview = `{"type":"object","properties":{"evidence":{"type":"string"},"rejected_options":{"type":"array","items":{"type":"string"}},` +
+		`"missing_evidence":{"type":"string"},"stop_conditions":{"type":"array","items":{"type":"object","properties":{` +
+		`"signal":{"type":"string","enum":["calls","objects","errors","argument"]},"over":{"type":"integer"},"name":{"type":"string"},"glob":{"type":"string"}},` +
+		`"required":["signal"]}},"reversibility":{"type":"string"}}}`
 )
 
 var fillers = []string{
@@ -41,12 +35,11 @@ func WithReview(schema json.RawMessage, required bool) json.RawMessage {
 	if properties == nil || properties.kind != kindObject {
 		properties = emptyObject
 	}
-	description := reviewOptional
+	review := optionalReview
 	if required {
-		description = reviewRequired
+		review = requiredReview
 	}
-	review := parseLoose([]byte(strings.ReplaceAll(reviewSchema, "\n", ""))).with("description", newString(description))
-	return json.RawMessage(root.with("properties", properties.with(record.ReviewArgument, review)).raw)
+	return json.RawMessage(root.with("properties", properties.with(record.ReviewArgument, parseLoose([]byte(review)))).raw)
 }
 
 // ParseReview keeps what can be used of a model's review, which is nil if there was none.

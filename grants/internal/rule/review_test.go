@@ -24,6 +24,13 @@ func TestWithReview(t *testing.T) {
 	mentions(t, "the tool's own schema", string(kept), `{"required":["n"],"properties":{"n":{"maximum":1.50},"_review":`)
 }
 
+func TestAnOptionalReviewAddsLittleToATool(t *testing.T) {
+	const schema = `{"type":"object","properties":{"n":{}}}`
+	if added := len(WithReview(json.RawMessage(schema), false)) - len(schema); added > 200 {
+		t.Errorf("it adds %d bytes", added)
+	}
+}
+
 func TestParseReviewNamesWhatIsLacking(t *testing.T) {
 	changed := func(name, raw string) string {
 		return parseLoose([]byte(fullReview)).with(name, parseLoose([]byte(raw))).raw
