@@ -14,9 +14,10 @@ import (
 // Closing is what a run's owners are told at its end. Its lists come from the ledger, not from the model.
 type Closing struct {
 	Run
-	Groups  []Group `json:"groups"`
-	Trouble bool    `json:"trouble"` // something went otherwise than the agent and its owners meant
-	Failing int     `json:"-"`       // scheduled runs that have failed in a row
+	Groups  []Group  `json:"groups"`
+	Remarks []string `json:"remarks,omitempty"` // what the groups do not show at a glance
+	Trouble bool     `json:"trouble"`           // something went otherwise than the agent and its owners meant
+	Failing int      `json:"-"`                 // scheduled runs that have failed in a row
 }
 
 // Group is the calls that ended one way.
@@ -34,13 +35,21 @@ type Line struct {
 
 // The groups, in the order in which they are shown.
 const (
-	groupUnknown  = "Sent, outcome unknown"
-	groupFailed   = "Failed"
-	groupUndone   = "Left undone, past the ask budget"
-	groupExpired  = "Expired"
-	groupDeclined = "Declined"
-	groupNotRun   = "Not run"
-	groupRan      = "Ran"
+	groupUnknown   = "Sent, outcome unknown"
+	groupFailed    = "Failed"
+	groupInvalid   = "Refused as invalid, and never corrected"
+	groupUndone    = "Left undone, past the ask budget"
+	groupExpired   = "Expired"
+	groupDeclined  = "Declined"
+	groupNotRun    = "Not run"
+	groupRepeat    = "Refused, since it was declined before"
+	groupCorrected = "Refused as invalid, then corrected"
+	groupRan       = "Ran"
+)
+
+var (
+	groupOrder = []string{groupUnknown, groupFailed, groupInvalid, groupUndone, groupExpired, groupDeclined, groupNotRun, groupRepeat, groupCorrected, groupRan}
+	untroubled = []string{groupDeclined, groupRepeat, groupCorrected, groupRan}
 )
 
 // LoadClosing sums up a run, or returns nil.
@@ -59,29 +68,36 @@ func LoadClosing(tx *store.Tx, id string) *Closing {
 // ClosingOf sums up a run from its events.
 func ClosingOf(run *record.Run, events []record.Event) *Closing {
 	closing := &Closing{Run: RunOf(run), Groups: []Group{}, Trouble: run.State == record.RunFailed}
-	titles, lines := map[string]string{}, map[string][]Line{}
+	requests, lines, corrected := map[string]record.Event{}, map[string][]Line{}, correctedCalls(events)
 	for _, event := range events {
 		if event.Kind == record.EventRequested {
-			titles[event.Call] = event.Detail
-		} else if name := groupOf(event); name != "" {
-			lines[name] = append(lines[name], Line{Call: event.Call, Title: cmp.Or(titles[event.Call], event.Tool), Detail: event.Detail})
-			closing.Trouble = closing.Trouble || name != groupRan && name != groupDeclined && event.Cause != record.ByPerson
+			requests[event.Call] = event
+		} else if name := groupOf(event, corrected[event.Call]); name != "" {
+			lines[name] = append(lines[name], Line{Call: event.Call, Title: cmp.Or(requests[event.Call].Detail, event.Tool), Detail: event.Detail})
+			closing.Trouble = closing.Trouble || !slices.Contains(untroubled, name) && event.Cause != record.ByPerson
 		}
 	}
-	for _, name := range []string{groupUnknown, groupFailed, groupUndone, groupExpired, groupDeclined, groupNotRun, groupRan} {
+	for _, name := range groupOrder {
 		if len(lines[name]) > 0 {
 			closing.Groups = append(closing.Groups, Group{Name: name, Lines: lines[name]})
 		}
 	}
+	closing.Remarks = repeatedFailures(lines[groupFailed], requests)
 	return closing
 }
 
-// groupOf is empty for an event that ends no call, or ends one that only the model needs to hear of.
-func groupOf(event record.Event) string {
-	if event.Role == record.PreviewCall || slices.Contains([]record.Cause{record.Edited, record.Invalid, record.DeclinedBefore}, event.Cause) {
+// groupOf is empty for an event that ends no call, or ends a preview or a call that an edit replaced.
+func groupOf(event record.Event, corrected bool) string {
+	switch {
+	case event.Role == record.PreviewCall, event.Cause == record.Edited:
 		return ""
-	}
-	if event.Cause == record.OverBudget {
+	case corrected:
+		return groupCorrected
+	case event.Cause == record.Invalid && event.Role == "":
+		return groupInvalid
+	case event.Cause == record.DeclinedBefore:
+		return groupRepeat
+	case event.Cause == record.OverBudget:
 		return groupUndone
 	}
 	return groupByState[event.State]
@@ -120,6 +136,9 @@ func (c *Closing) Details() string {
 	fmt.Fprintln(&out, c.Headline())
 	if answer := strings.TrimSpace(c.Answer); answer != "" {
 		fmt.Fprintf(&out, "| %s\n", Indent(answer, "| "))
+	}
+	for _, remark := range c.Remarks {
+		fmt.Fprintln(&out, OneLine(remark))
 	}
 	for _, group := range c.Groups {
 		fmt.Fprintf(&out, "%s (%d)\n", group.Name, len(group.Lines))

@@ -17,6 +17,7 @@ const (
 	answerShare = 2800
 	groupShare  = 4800 // for all the groups of a closing message
 	mostListed  = 10
+	mostRemarks = 3
 )
 
 // Closing draws a run's last message: the model's answer, and then what the ledger says.
@@ -29,6 +30,13 @@ func Closing(closing *view.Closing, owners []string) Message {
 		top = append(top, quote(words(shown)))
 	}
 	blocks := []slack.Block{rich(top...)}
+	if len(closing.Remarks) > 0 {
+		var remarks []string
+		for _, remark := range closing.Remarks {
+			remarks = append(remarks, text.Cut(view.OneLine(remark), itemLength))
+		}
+		blocks = append(blocks, paragraph(words(joinLines(remarks, mostRemarks, "Details"))))
+	}
 	var counts []string
 	for _, group := range closing.Groups {
 		counts = append(counts, fmt.Sprintf("%s: %d", group.Name, len(group.Lines)))
