@@ -1,8 +1,11 @@
 package agents
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
+	"github.com/assent-bot/assent/agents/internal/model"
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
@@ -19,6 +22,34 @@ const (
 type ending struct {
 	state       record.RunState
 	answer, why string
+}
+
+// endingOf says whether a reply ends its run, and how. The run's usage includes the reply's.
+func endingOf(reply model.Reply, run *record.Run, agent *config.Agent) (end ending, over bool) {
+	end = ending{state: record.RunFailed, answer: reply.Text}
+	switch {
+	case len(reply.Calls) > wildCallCount:
+		end.why = fmt.Sprintf("the model made %d calls in one step, and none was run", len(reply.Calls))
+	case reply.Stop == model.StopCalls, reply.Stop == model.StopPaused:
+		return ending{}, false
+	case reply.Stop == model.StopRefused:
+		end.why = "the model refused to go on (" + reply.Detail + ")"
+	case reply.Stop == model.StopCutOff && run.Usage.Counted() >= agent.MaxTokens:
+		return ending{}, false // the last turn follows
+	case reply.Stop == model.StopCutOff:
+		end.why = "the model's reply was cut off (" + reply.Detail + "), so none of its calls was run"
+	case reply.Misstep == "":
+		end.state = record.RunDone
+	case run.Misstep == "":
+		return ending{}, false // it is asked once more
+	case reply.Misstep == record.CallAsText, run.Misstep == record.CallAsText:
+		end.why = "the model wrote a tool call as text, so it did not run, and did no better when asked again. Check that the model and its server support tool calls"
+	case view.RunOf(run).Calls == 0:
+		end.why = "the model made no call and gave no answer, though it was asked twice"
+	default:
+		end.state = record.RunDone
+	}
+	return end, true
 }
 
 // end seals a live run and has its owners told.
@@ -93,12 +124,5 @@ func (r *Runner) worthTelling(tx *store.Tx, run *record.Run) bool {
 }
 
 func acted(tx *store.Tx, run *record.Run) bool {
-	for step, count := range run.Steps {
-		for _, call := range view.StepCalls(tx, run.ID, step+1, count) {
-			if call.Decision != nil || call.State == record.Unknown {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(view.RunCalls(tx, run), func(call *record.Call) bool { return call.Decision != nil || call.State == record.Unknown })
 }

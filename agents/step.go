@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/assent-bot/assent/agents/internal/model"
@@ -22,6 +21,7 @@ const (
 	fileRecheck   = time.Second
 	filePatience  = time.Hour // for a broken or missing file to be mended
 	wildCallCount = 1000      // past this a reply is not worth answering call by call
+	reportTokens  = 4096      // for the last turn, however few the run has left; thinking counts too
 )
 
 // progress is a run as a step finds it.
@@ -30,10 +30,12 @@ type progress struct {
 	memory      *record.Memory
 	calls       []*record.Call // of the last step
 	turns       []record.Turn
+	outputs     map[string]record.Output
 	brief       *record.Brief
 	notes       []record.Note
 	news        []record.News
 	lastSuccess time.Time
+	limit       string // the one that makes this step the run's last, such as "max_steps of 25"
 }
 
 func (r *Runner) load(tx *store.Tx, id string) *progress {
@@ -52,6 +54,7 @@ func (r *Runner) load(tx *store.Tx, id string) *progress {
 		p.notes, p.lastSuccess = state.Notes, store.LastSuccess.Time(tx, p.run.Agent)
 	} else if p.run.Origin != record.FromRevert {
 		p.turns, p.brief = upToStep(store.Turns(id).All(tx), len(p.run.Steps)), tx.Brief(p.run.Brief)
+		p.outputs = store.Outputs(id).All(tx)
 	}
 	for _, news := range state.News {
 		if news.Run == id || first && store.Run(news.Run).OrNew(tx).State != record.RunLive {
@@ -104,9 +107,9 @@ func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
 	case len(p.calls) != len(p.run.WireIDs):
 		return finish(record.RunFailed, "some of its records are missing from Redis")
 	case len(p.run.Steps) >= agent.MaxSteps:
-		return finish(record.RunFailed, fmt.Sprintf("it used its max_steps of %d without finishing", agent.MaxSteps))
-	case p.run.Usage.Total() >= agent.MaxTokens:
-		return finish(record.RunFailed, fmt.Sprintf("it used its max_tokens of %s without finishing", text.Number(agent.MaxTokens)))
+		p.limit = fmt.Sprintf("max_steps of %d", agent.MaxSteps)
+	case p.run.Usage.Counted()+p.run.StepTokens >= agent.MaxTokens: // a step seldom costs less than the one before it
+		p.limit = "max_tokens of " + text.Number(agent.MaxTokens)
 	}
 
 	wanted, done := r.untilStopped(ctx, p.run.ID)
@@ -117,11 +120,13 @@ func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
 			return finish(record.RunStopped, "")
 		case retry || ctx.Err() != nil:
 			return err
+		case p.limit != "":
+			return finish(record.RunFailed, p.unfinished()+", and its report could not be had: "+err.Error())
 		}
 		return finish(record.RunFailed, err.Error())
 	}
 	if p.brief == nil {
-		made, err := r.brief(wanted, agent)
+		made, err := r.brief(wanted, agent, p.run.ID)
 		if err != nil {
 			return fail(err, lease.Job.Failures < serverRetries)
 		}
@@ -130,12 +135,12 @@ func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
 	if err := lease.Confirm(ctx); err != nil {
 		return err
 	}
-	told := p.tell(agent)
+	told := p.tell(agent, r.api(p.brief.Model))
 	reply, err := r.ask(wanted, agent, p, told)
 	if err != nil {
 		return fail(err, model.Temporary(err) && lease.Job.Failures < modelRetries)
 	}
-	return lease.Finish(ctx, func(tx *store.Tx) error { return r.record(tx, p, told, reply) })
+	return lease.Finish(ctx, func(tx *store.Tx) error { return r.record(tx, agent, p, told, reply) })
 }
 
 // awaitFile puts a step off while its agent's file is broken. The job remembers since when.
@@ -147,67 +152,62 @@ func (r *Runner) awaitFile(job record.Job) (later store.Later, patient bool) {
 	return store.Later{Wait: fileRecheck, Arg: since.Format(time.RFC3339)}, r.store.Now().Sub(since) < filePatience
 }
 
-// tell returns the host's next turn, or none when the model only paused.
-func (p *progress) tell(agent *config.Agent) []record.Turn {
-	var turn record.Turn
-	lines := asides(agent, p.memory, p.news)
-	switch {
-	case len(p.run.Steps) == 0:
-		lines = append([]string{opening(agent, p.run, p.lastSuccess, p.notes)}, lines...)
-	case len(p.calls) == 0:
-		p.news = nil
-		return nil
-	}
-	for i, call := range p.calls {
-		turn.Results = append(turn.Results, result(call, p.run.WireIDs[i]))
-	}
-	turn.Text = strings.Join(lines, "\n")
-	return []record.Turn{turn}
-}
-
 func (r *Runner) ask(ctx context.Context, agent *config.Agent, p *progress, told []record.Turn) (model.Reply, error) {
 	client, name, err := r.client(p.brief.Model)
 	if err != nil {
 		return model.Reply{}, err
 	}
-	return client.Step(ctx, model.Request{
-		Model: name, System: p.brief.System, Tools: p.brief.Offers, Turns: slices.Concat(p.turns, told),
-		MaxOutput: agent.MaxTokens - p.run.Usage.Total(),
-	})
+	req := model.Request{
+		Model: name, System: p.brief.System, Tools: p.brief.Offers, Turns: slices.Concat(p.turns, told), Outputs: p.outputs,
+		Omitted: p.run.Omitted, MaxOutput: agent.MaxTokens - p.run.Usage.Counted(),
+	}
+	if agent.Model == p.brief.Model { // otherwise the file's options are meant for its new model
+		req.Options = agent.ModelOptions
+	}
+	if p.limit != "" {
+		req.NoCalls, req.MaxOutput = true, max(req.MaxOutput, reportTokens)
+	}
+	return client.Step(ctx, req)
 }
 
 // record stores a step: both turns, and either the judging of its calls or the end of the run.
-func (r *Runner) record(tx *store.Tx, p *progress, told []record.Turn, reply model.Reply) error {
-	id, first := p.run.ID, len(p.run.Steps) == 0
-	keys := append(r.gate.Prefetch(p.run), store.Run(id), store.Agent(p.run.Agent))
-	if first {
-		keys = append(keys, store.Brief(p.run.Brief))
-	}
-	tx.Load(keys...)
+func (r *Runner) record(tx *store.Tx, agent *config.Agent, p *progress, told []record.Turn, reply model.Reply) error {
+	id := p.run.ID
+	tx.Load(append(r.gate.Prefetch(p.run), store.Run(id), store.Agent(p.run.Agent))...)
 	run := store.Run(id).Get(tx)
 	if run == nil || run.State != record.RunLive || len(run.Steps) != len(p.run.Steps) {
 		return nil
 	}
-	if first && !store.Brief(p.run.Brief).Exists(tx) {
-		store.Brief(p.run.Brief).Put(tx, p.brief)
+	if len(run.Steps) == 0 {
+		tx.UseBrief(id, p.run.Brief, p.brief)
 	}
-	run.Brief = p.run.Brief
-	run.Usage.Input, run.Usage.Output = run.Usage.Input+reply.Usage.Input, run.Usage.Output+reply.Usage.Output
+	run.Brief, run.Omitted = p.run.Brief, reply.Omitted
+	run.Usage, run.StepTokens = run.Usage.Plus(reply.Usage), reply.Usage.Counted()
 	store.Run(id).Put(tx, run)
 	store.Turns(id).Append(tx, append(told, record.Turn{Raw: reply.Raw})...)
 	heard(tx, run.Agent, p.news)
 
-	if end, over := endingOf(reply, store.Memory(id).OrNew(tx)); over {
+	stopped := store.Memory(id).OrNew(tx).Stopped != ""
+	end, over := endingOf(reply, run, agent)
+	switch {
+	case stopped:
+		r.end(tx, id, ending{state: record.RunStopped, answer: reply.Text})
+	case p.limit != "": // the model has heard the owners' last reasons, but could not act on them
+		r.cutShort(tx, id, ending{state: record.RunFailed, answer: reply.Text, why: p.unfinished()})
+	case over:
 		r.end(tx, id, end)
-		return nil
+	default:
+		requests := make([]record.Request, len(reply.Calls))
+		run.Steps, run.WireIDs, run.Misstep = append(run.Steps, len(reply.Calls)), nil, reply.Misstep
+		for i, call := range reply.Calls {
+			requests[i], run.WireIDs = record.Request{Tool: call.Tool, Args: call.Args}, append(run.WireIDs, call.WireID)
+		}
+		return r.gate.Judge(tx, id, run.Brief, requests)
 	}
-	requests := make([]record.Request, len(reply.Calls))
-	run.Steps, run.WireIDs = append(run.Steps, len(reply.Calls)), nil
-	for i, call := range reply.Calls {
-		requests[i], run.WireIDs = record.Request{Tool: call.Tool, Args: call.Args}, append(run.WireIDs, call.WireID)
-	}
-	return r.gate.Judge(tx, id, run.Brief, requests)
+	return nil
 }
+
+func (p *progress) unfinished() string { return "it reached its " + p.limit + " without finishing" }
 
 func heard(tx *store.Tx, agent string, news []record.News) {
 	if len(news) > 0 {
@@ -215,23 +215,4 @@ func heard(tx *store.Tx, agent string, news []record.News) {
 		state.News = slices.DeleteFunc(state.News, func(item record.News) bool { return slices.Contains(news, item) })
 		store.Agent(agent).Put(tx, state)
 	}
-}
-
-func endingOf(reply model.Reply, memory *record.Memory) (end ending, over bool) {
-	end = ending{state: record.RunFailed, answer: reply.Text}
-	switch {
-	case memory.Stopped != "":
-		end.state = record.RunStopped
-	case len(reply.Calls) > wildCallCount:
-		end.why = fmt.Sprintf("the model made %d calls in one step, and none was run", len(reply.Calls))
-	case reply.Stop == model.StopCalls || reply.Stop == model.StopPaused:
-		return ending{}, false
-	case reply.Stop == model.StopDone:
-		end.state = record.RunDone
-	case reply.Stop == model.StopRefused:
-		end.why = "the model refused to go on (" + reply.Detail + ")"
-	default:
-		end.why = "the model's reply was cut off (" + reply.Detail + "), so none of its calls was run"
-	}
-	return end, true
 }

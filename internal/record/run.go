@@ -21,9 +21,22 @@ type Run struct {
 	Answer  string   `json:"answer,omitempty"`
 	Why     string   `json:"why,omitempty"` // it failed or was stopped
 
+	StepTokens int     `json:"step_tokens,omitempty"` // what the last step counted against max_tokens
+	Omitted    Omitted `json:"omitted,omitzero"`
+	Misstep    Misstep `json:"misstep,omitempty"` // why the model is asked once more
+
 	Notice string   `json:"notice,omitempty"` // of a revert: the notice that was tapped
 	Undoes []string `json:"undoes,omitempty"` // of a revert: the calls to undo, in order
 }
+
+// Misstep is a reply that has neither a call nor an answer.
+type Misstep string
+
+// The missteps.
+const (
+	EmptyReply Misstep = "empty"
+	CallAsText Misstep = "call_as_text"
+)
 
 // Origin is what began a run.
 type Origin string

@@ -30,7 +30,7 @@ func BenchmarkChatStep(b *testing.B) {
 	for i := range 14 {
 		req.Tools = append(req.Tools, record.Offer{Name: fmt.Sprint("files.tool", i), Description: prose, Schema: json.RawMessage(schema)})
 	}
-	client := New(config.Provider{API: config.Chat, BaseURL: server.URL, APIKey: testKey})
+	client := New(config.Provider{API: config.Chat, BaseURL: server.URL, APIKey: testKey}, nil)
 	b.ReportAllocs()
 	for b.Loop() {
 		if reply, err := client.Step(b.Context(), req); err != nil || len(reply.Calls) != 1 {

@@ -10,9 +10,14 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/assent-bot/assent/internal/text"
 )
 
-const maxQuotedRunes = 400
+const (
+	maxQuoted       = 400
+	workspaceHeader = "anthropic-workspace-id"
+)
 
 // keyVariables names where the built-in providers' keys come from.
 var keyVariables = map[string]string{
@@ -26,6 +31,7 @@ type fault struct {
 	text      string
 	status    int // zero if the provider sent no error status
 	temporary bool
+	said      string // the provider's own words and error codes, in lower case
 	cause     error
 }
 
@@ -80,6 +86,9 @@ func (c *Client) statusFault(status int, body []byte) error {
 	}
 	var f *fault
 	switch {
+	case strings.Contains(words, workspaceHeader): // these words speak of the API key too, though it is good
+		f = c.faultf("needs the key's workspace (HTTP %d): give the provider `headers: {%s: ID}` in the settings, with the ID of one that the key may use",
+			status, workspaceHeader)
 	// Gemini answers a wrong key with 400. The provider's words are left out: some quote part of the key.
 	case status == http.StatusUnauthorized, status == http.StatusBadRequest && strings.Contains(words, "API key"):
 		f = c.keyFault(status)
@@ -99,6 +108,7 @@ func (c *Client) statusFault(status int, body []byte) error {
 		f = c.faultf("refused the request (%s)", said)
 	}
 	f.status, f.temporary = status, transient(status, body)
+	f.said = strings.ToLower(words + " " + gjson.GetBytes(body, "error.code").Str + " " + gjson.GetBytes(body, "error.type").Str)
 	return f
 }
 
@@ -110,6 +120,7 @@ func (c *Client) reportedFault(body gjson.Result) error {
 	}
 	f := c.faultf("could not finish the step (%s)", cmp.Or(c.quotable(errorWords([]byte(body.Raw))), "no reason given"))
 	f.temporary = code.Str == "server_error" || code.Str == "rate_limit_exceeded"
+	f.said = strings.ToLower(errorWords([]byte(body.Raw)) + " " + code.Str)
 	return f
 }
 
@@ -125,15 +136,11 @@ func (c *Client) keyName() string {
 }
 
 // quotable makes a provider's text one short line without the key.
-func (c *Client) quotable(text string) string {
+func (c *Client) quotable(words string) string {
 	if c.key != "" {
-		text = strings.ReplaceAll(text, c.key, "[key]")
+		words = strings.ReplaceAll(words, c.key, "[key]")
 	}
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) > maxQuotedRunes {
-		return string(runes[:maxQuotedRunes]) + "…"
-	}
-	return string(runes)
+	return text.Cut(strings.Join(strings.Fields(words), " "), maxQuoted)
 }
 
 // transient reports whether an answer is a fault that may go away by itself.

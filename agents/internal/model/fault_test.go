@@ -100,10 +100,10 @@ func TestCancellingEndsAStep(t *testing.T) {
 }
 
 func TestBadSettingsAreNamed(t *testing.T) {
-	_, err := New(config.Provider{API: config.Messages}).Step(t.Context(), opening())
+	_, err := New(config.Provider{API: config.Messages}, nil).Step(t.Context(), opening())
 	wantFault(t, err, "base_url", false)
-	wantFault(t, New(config.Provider{API: "grpc", BaseURL: "http://127.0.0.1"}).Check(t.Context(), "m"), `"grpc"`, false)
-	builtIn := New(config.Provider{API: config.Messages, BaseURL: "https://api.anthropic.com"})
+	wantFault(t, New(config.Provider{API: "grpc", BaseURL: "http://127.0.0.1"}, nil).Check(t.Context(), "m"), `"grpc"`, false)
+	builtIn := New(config.Provider{API: config.Messages, BaseURL: "https://api.anthropic.com"}, nil)
 	wantFault(t, builtIn.statusFault(http.StatusUnauthorized, nil), "set ANTHROPIC_API_KEY", false)
 }
 
@@ -116,12 +116,12 @@ func TestCheck(t *testing.T) {
 
 	eachAPI(t, func(t *testing.T, api config.API) {
 		provider := sim.Provider(api)
-		equal(t, "a known model", New(provider).Check(t.Context(), "org/model:8b"), nil)
-		wantFault(t, New(provider).Check(t.Context(), modelsim.MissingModel), "such as scripted", false)
+		equal(t, "a known model", New(provider, nil).Check(t.Context(), "org/model:8b"), nil)
+		wantFault(t, New(provider, nil).Check(t.Context(), modelsim.MissingModel), "such as scripted", false)
 		provider.APIKey = testKey
-		wantFault(t, New(provider).Check(t.Context(), "scripted"), "refused the key", false)
+		wantFault(t, New(provider, nil).Check(t.Context(), "scripted"), "refused the key", false)
 		provider.BaseURL = untrusted.URL
-		wantFault(t, New(provider).Check(t.Context(), "scripted"), "certificate", false)
+		wantFault(t, New(provider, nil).Check(t.Context(), "scripted"), "certificate", false)
 
 		hangsUp := startStub(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 		wantFault(t, hangsUp.client(api).Check(t.Context(), "m"), "cannot be reached", true)

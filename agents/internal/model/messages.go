@@ -11,7 +11,10 @@ import (
 	"github.com/assent-bot/assent/internal/record"
 )
 
-const anthropicVersion = "2026-10-21"
+const (
+	anthropicVersion = "2026-10-21"
+	contextExceeded  = "model_context_window_exceeded"
+)
 
 // messages is Anthropic's Messages API. A turn's Raw is an assistant message.
 type messages struct{}
@@ -19,13 +22,14 @@ type messages struct{}
 type messagesRequest struct {
 	Model        string          `json:"model"`
 	MaxTokens    int             `json:"max_tokens"`
-	CacheControl messagesCache   `json:"cache_control,omitzero"`
+	CacheControl messagesKind    `json:"cache_control,omitzero"`
 	System       []messagesBlock `json:"system,omitempty"`
 	Tools        []messagesTool  `json:"tools,omitempty"`
+	ToolChoice   messagesKind    `json:"tool_choice,omitzero"`
 	Messages     []any           `json:"messages"` // a messagesUser or a raw turn
 }
 
-type messagesCache struct {
+type messagesKind struct {
 	Type string `json:"type"`
 }
 
@@ -46,6 +50,13 @@ type messagesBlock struct {
 	ToolUseID string          `json:"tool_use_id,omitempty"`
 	Content   []messagesBlock `json:"content,omitempty"`
 	IsError   bool            `json:"is_error,omitempty"`
+	Source    messagesImage   `json:"source,omitzero"`
+}
+
+type messagesImage struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      string `json:"data"`
 }
 
 func (messages) stepPath() string   { return "v1/messages" }
@@ -56,6 +67,9 @@ func (messages) encode(p prompt) any {
 	if !p.bare {
 		body.CacheControl.Type = "ephemeral"
 	}
+	if p.noCalls {
+		body.ToolChoice.Type = "none"
+	}
 	if !isBlank(p.system) {
 		body.System = textBlocks(p.system)
 	}
@@ -63,8 +77,8 @@ func (messages) encode(p prompt) any {
 		body.Tools = append(body.Tools, messagesTool{t.name, t.description, t.schema})
 	}
 	for _, turn := range p.turns {
-		if len(turn.Raw) > 0 {
-			body.Messages = append(body.Messages, turn.Raw)
+		if len(turn.raw) > 0 {
+			body.Messages = append(body.Messages, turn.raw)
 		} else {
 			body.Messages = append(body.Messages, userMessage(turn))
 		}
@@ -77,14 +91,35 @@ func (messages) refusedExtra(words string) bool {
 	return strings.Contains(words, "cache_control")
 }
 
-func userMessage(turn record.Turn) messagesUser {
-	user := messagesUser{Role: "user"}
-	for _, result := range turn.Results {
-		user.Content = append(user.Content, messagesBlock{
-			Type: "tool_result", ToolUseID: result.WireID, Content: textBlocks(orElse(result.Text, noOutput)), IsError: result.Failed,
-		})
+func (messages) withoutThinking(raw json.RawMessage) json.RawMessage {
+	var kept []string
+	for _, block := range gjson.GetBytes(raw, "content").Array() {
+		if !strings.HasSuffix(block.Get("type").Str, "thinking") {
+			kept = append(kept, block.Raw)
+		}
 	}
-	if text := hostText(turn); text != "" {
+	if len(kept) == 0 {
+		kept = []string{noTextBlock}
+	}
+	return assistantMessage(kept)
+}
+
+const noTextBlock = `{"type":"text","text":"` + noText + `"}`
+
+func assistantMessage(blocks []string) json.RawMessage {
+	return json.RawMessage(`{"role":"assistant","content":` + list(blocks) + `}`)
+}
+
+func userMessage(t turn) messagesUser {
+	user := messagesUser{Role: "user"}
+	for _, result := range t.results {
+		content := textBlocks(result.text)
+		for _, image := range result.images {
+			content = append(content, messagesBlock{Type: "image", Source: messagesImage{"base64", image.MediaType, image.Data}})
+		}
+		user.Content = append(user.Content, messagesBlock{Type: "tool_result", ToolUseID: result.id, Content: content, IsError: result.failed})
+	}
+	for _, text := range t.texts {
 		user.Content = append(user.Content, textBlocks(text)...)
 	}
 	return user
@@ -114,7 +149,7 @@ func (messages) decode(body gjson.Result, calls *callReader) (Reply, error) {
 			}
 			texts = append(texts, text)
 		case "tool_use":
-			if !reply.Stop.whole() {
+			if !calls.takes(reply.Stop) {
 				continue
 			}
 			raw = calls.read(block, callPaths{id: "id", name: "name", args: "input"})
@@ -123,9 +158,9 @@ func (messages) decode(body gjson.Result, calls *callReader) (Reply, error) {
 	}
 	// A message may neither be empty nor end in thinking.
 	if len(blocks) == 0 || strings.HasSuffix(last, "thinking") && reply.Stop != StopPaused {
-		blocks = append(blocks, `{"type":"text","text":`+quote(noText)+`}`)
+		blocks = append(blocks, noTextBlock)
 	}
-	reply.Raw = json.RawMessage(`{"role":"assistant","content":` + list(blocks) + `}`)
+	reply.Raw = assistantMessage(blocks)
 	reply.Text = strings.Join(texts, "\n")
 	return calls.finish(reply), nil
 }
@@ -139,7 +174,7 @@ func messagesStop(body gjson.Result) (Stop, string) {
 		return StopCalls, ""
 	case "pause_turn":
 		return StopPaused, reason
-	case "max_tokens", "model_context_window_exceeded":
+	case "max_tokens", contextExceeded:
 		return StopCutOff, reason
 	case "refusal":
 		return StopRefused, cmp.Or(body.Get("stop_details.explanation").Str, body.Get("stop_details.category").Str, reason)
@@ -149,6 +184,7 @@ func messagesStop(body gjson.Result) (Stop, string) {
 
 // messagesUsage adds up the input, which this API splits by what the cache did with it.
 func messagesUsage(usage gjson.Result) record.Usage {
-	input := usage.Get("input_tokens").Int() + usage.Get("cache_creation_input_tokens").Int() + usage.Get("cache_read_input_tokens").Int()
-	return record.Usage{Input: int(input), Output: int(usage.Get("output_tokens").Int())}
+	cached := usage.Get("cache_read_input_tokens").Int()
+	input := usage.Get("input_tokens").Int() + usage.Get("cache_creation_input_tokens").Int() + cached
+	return record.Usage{Input: int(input), Cached: int(cached), Output: int(usage.Get("output_tokens").Int())}
 }

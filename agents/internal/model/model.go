@@ -6,7 +6,6 @@
 package model
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,7 +21,7 @@ import (
 )
 
 const (
-	maxStepOutput = 16384            // tokens; more would need streaming, and many models refuse it
+	maxStepOutput = 16384            // tokens, unless the options say otherwise; many models refuse more
 	stepTimeout   = 10 * time.Minute // for one step, retries included
 	stepRetries   = 4
 	bytesPerToken = 4 // a rough figure, for servers that count nothing
@@ -33,18 +32,24 @@ type Request struct {
 	Model     string // without the provider's prefix
 	System    string
 	Tools     []record.Offer
-	Turns     []record.Turn // the first is the host's
-	MaxOutput int           // tokens left in the run; zero sets no limit beyond the step's own
+	Turns     []record.Turn            // the first is the host's
+	Outputs   map[string]record.Output // those that the turns refer to
+	Omitted   record.Omitted           // as the last reply gave it
+	Options   json.RawMessage          // an agent's model_options
+	MaxOutput int                      // tokens left in the run; zero sets no limit beyond the step's own
+	NoCalls   bool                     // the model must answer in words
 }
 
 // Reply is the model's next turn.
 type Reply struct {
-	Raw    json.RawMessage // the turn as sent, repaired only where a replay would be refused
-	Text   string
-	Calls  []Call // empty unless Stop is StopCalls
-	Stop   Stop
-	Detail string // the provider's words for a pause, a cut or a refusal
-	Usage  record.Usage
+	Raw     json.RawMessage // the turn as sent, repaired only where a replay would be refused
+	Text    string          // without the model's thinking
+	Calls   []Call          // empty unless Stop is StopCalls
+	Stop    Stop
+	Detail  string         // the provider's words for a pause, a cut or a refusal
+	Misstep record.Misstep // set when Stop is StopDone, but Text is no answer
+	Usage   record.Usage
+	Omitted record.Omitted // what the run's later requests must leave out
 }
 
 // Call is a tool call that the model asks for.
@@ -64,6 +69,8 @@ const (
 	StopPaused  Stop = "paused"  // ask again, with this turn last
 	StopCutOff  Stop = "cut off" // by a token limit, or for a reason that we do not know
 	StopRefused Stop = "refused"
+
+	stopFumbled Stop = "fumbled" // the provider could not read the model's call; Step never returns it
 )
 
 // A format writes and reads one API's JSON.
@@ -75,15 +82,18 @@ type format interface {
 	// refusedExtra reports whether a refusal is of the one field that a bare prompt leaves out.
 	// Only the provider's words tell it from other refusals.
 	refusedExtra(words string) bool
+	// withoutThinking takes out of a model's turn the thinking that is bound to the turns before it.
+	withoutThinking(raw json.RawMessage) json.RawMessage
 }
 
 // A prompt is a request made ready for any format.
 type prompt struct {
 	model, system string
-	turns         []record.Turn
+	turns         []turn
 	tools         []tool
-	names         map[string]string // wire name to SERVER.TOOL
 	limit         int
+	limitName     string // as the options spell it, if they set the limit
+	noCalls       bool
 	bare          bool
 }
 
@@ -99,8 +109,8 @@ type Client struct {
 	broken error // why the provider's settings cannot work
 }
 
-// New returns a client that takes its address and key from provider alone, never from the environment.
-func New(provider config.Provider) *Client {
+// New returns a client that takes its address, key and headers from its arguments alone, never from the environment.
+func New(provider config.Provider, headers map[string]string) *Client {
 	provider.APIKey = strings.TrimSpace(provider.APIKey)
 	c := &Client{api: provider.API, key: provider.APIKey}
 	base, err := url.Parse(provider.BaseURL)
@@ -124,53 +134,8 @@ func New(provider config.Provider) *Client {
 	if c.key != "" {
 		c.header.Set("Authorization", "Bearer "+c.key)
 	}
+	for name, value := range headers {
+		c.header.Set(name, value)
+	}
 	return c
-}
-
-// Step asks the model for its next turn. It retries transient faults; see Temporary for those that outlast it.
-func (c *Client) Step(ctx context.Context, req Request) (Reply, error) {
-	if c.broken != nil {
-		return Reply{}, c.broken
-	}
-	tools, names, err := offer(req.Tools)
-	if err != nil {
-		return Reply{}, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-
-	p := prompt{model: req.Model, system: req.System, turns: req.Turns, tools: tools, names: names, limit: maxStepOutput}
-	if req.MaxOutput > 0 {
-		p.limit = min(p.limit, req.MaxOutput)
-	}
-	reply, err := c.ask(ctx, p)
-	if statusOf(err) == http.StatusBadRequest && c.format.refusedExtra(err.Error()) {
-		p.bare = true
-		return c.ask(ctx, p)
-	}
-	return reply, err
-}
-
-func (c *Client) ask(ctx context.Context, p prompt) (Reply, error) {
-	sent, err := json.Marshal(c.format.encode(p))
-	if err != nil {
-		return Reply{}, fmt.Errorf("encoding the conversation: %w", err)
-	}
-	body, err := c.fetch(ctx, exchange{http.MethodPost, c.format.stepPath(), sent, stepRetries})
-	if err != nil {
-		return Reply{}, err
-	}
-	if body.Get("error").Type != gjson.Null {
-		return Reply{}, c.reportedFault(body)
-	}
-	reply, err := c.format.decode(body, newCallReader(c.api, p.names, p.turns))
-	if err != nil {
-		return Reply{}, c.foreignAnswer(err)
-	}
-	reply.Detail = c.quotable(reply.Detail)
-	// Without a count, a run's max_tokens would never be reached.
-	if reply.Usage.Input < 0 || reply.Usage.Output < 0 || reply.Usage.Total() == 0 {
-		reply.Usage = record.Usage{Input: len(sent) / bytesPerToken, Output: len(reply.Raw) / bytesPerToken}
-	}
-	return reply, nil
 }

@@ -63,7 +63,7 @@ func play(t *testing.T, api config.API, replies ...modelsim.Reply) *run {
 		}
 		return modelsim.Reply{Text: "Finished."}
 	})
-	r.client = New(sim.Provider(api))
+	r.client = New(sim.Provider(api), nil)
 	return r
 }
 
@@ -111,7 +111,7 @@ func TestParallelCallsAreAnsweredAndReplayed(t *testing.T) {
 		equal(t, "text", reply.Text, "On it.")
 		equal(t, "calls", reply.Calls, []Call{{"a", "files.write", exact}, {"b", longName, "{}"}, {"c", "made up!", "{}"}})
 
-		r.say(record.Turn{Text: "Be brief.", Results: []record.Result{
+		r.say(record.Turn{Results: []record.Result{
 			{WireID: "a", Text: "written"}, {WireID: "b", Text: " \n"}, {WireID: "c", Text: "Not run.", Failed: true},
 		}})
 		reply, seen = r.step()
@@ -120,7 +120,6 @@ func TestParallelCallsAreAnsweredAndReplayed(t *testing.T) {
 			told = append(told, fmt.Sprint(result.Text, " ", result.Failed))
 		}
 		equal(t, "results", told, []string{"written false", "(no output) false", "Not run. true"})
-		equal(t, "notes", seen.Notes, []string{"Be brief."})
 		equal(t, "last reply", []string{string(reply.Stop), reply.Text}, []string{string(StopDone), "Finished."})
 		if args := seen.Results[0][0].Args; !strings.Contains(args, `9007199254740993,"amount":1.10`) {
 			t.Errorf("numbers changed in the replay: %s", args)
@@ -219,7 +218,7 @@ func TestOneClientServesManyRunsAtOnce(t *testing.T) {
 			arrived.Done()
 			arrived.Wait()
 			return modelsim.Reply{Text: c.Opening}
-		}).Provider(api))
+		}).Provider(api), nil)
 		got, want := make([]string, runs), make([]string, runs)
 		for i := range runs {
 			want[i] = fmt.Sprint("run ", i)

@@ -17,6 +17,7 @@ const (
 
 // A tool is an offer with a name and a schema that every API takes.
 type tool struct {
+	full        string // SERVER.TOOL
 	name        string
 	description string
 	schema      json.RawMessage
@@ -32,7 +33,7 @@ func offer(offers []record.Offer) ([]tool, map[string]string, error) {
 			return nil, nil, fmt.Errorf("the tools %q and %q would have the same name for the model: block one of them", other, o.Name)
 		}
 		names[name] = o.Name
-		tools[i] = tool{name, o.Description, acceptableSchema(o.Schema)}
+		tools[i] = tool{o.Name, name, o.Description, acceptableSchema(o.Schema)}
 	}
 	return tools, names, nil
 }

@@ -23,6 +23,7 @@ type responsesRequest struct {
 	Include         []string        `json:"include,omitempty"`
 	Instructions    string          `json:"instructions,omitempty"`
 	Tools           []responsesTool `json:"tools,omitempty"`
+	ToolChoice      string          `json:"tool_choice,omitempty"`
 	Input           []any           `json:"input"` // a textMessage, a responsesOutput or a raw item
 }
 
@@ -37,7 +38,13 @@ type responsesTool struct {
 type responsesOutput struct {
 	Type   string `json:"type"`
 	CallID string `json:"call_id"`
-	Output string `json:"output"`
+	Output any    `json:"output"` // a string, or a list of responsesPart
+}
+
+type responsesPart struct {
+	Type     string `json:"type"`
+	Text     string `json:"text,omitempty"`
+	ImageURL string `json:"image_url,omitempty"`
 }
 
 func (responses) stepPath() string   { return "responses" }
@@ -48,25 +55,43 @@ func (responses) encode(p prompt) any {
 	if !p.bare {
 		body.Include = []string{"reasoning.encrypted_content"}
 	}
+	if p.noCalls {
+		body.ToolChoice = "none"
+	}
 	for _, t := range p.tools {
 		body.Tools = append(body.Tools, responsesTool{Type: "function", Name: t.name, Description: t.description, Parameters: t.schema})
 	}
 	for _, turn := range p.turns {
-		if len(turn.Raw) > 0 {
-			for _, item := range gjson.ParseBytes(turn.Raw).Array() {
+		if len(turn.raw) > 0 {
+			for _, item := range gjson.ParseBytes(turn.raw).Array() {
 				body.Input = append(body.Input, json.RawMessage(item.Raw))
 			}
 			continue
 		}
-		for _, result := range turn.Results {
-			body.Input = append(body.Input, responsesOutput{"function_call_output", result.WireID, flaggedText(result)})
+		for _, result := range turn.results {
+			body.Input = append(body.Input, functionOutput(result))
 		}
-		if text := hostText(turn); text != "" {
+		for _, text := range turn.texts {
 			body.Input = append(body.Input, textMessage{Role: "user", Content: text})
 		}
 	}
 	return body
 }
+
+func functionOutput(r result) responsesOutput {
+	item := responsesOutput{Type: "function_call_output", CallID: r.id, Output: r.flaggedText()}
+	if len(r.images) > 0 {
+		parts := []responsesPart{{Type: "input_text", Text: r.flaggedText()}}
+		for _, image := range r.images {
+			parts = append(parts, responsesPart{Type: "input_image", ImageURL: "data:" + image.MediaType + ";base64," + image.Data})
+		}
+		item.Output = parts
+	}
+	return item
+}
+
+// Reasoning here is not bound to earlier turns, and a call is refused without its reasoning.
+func (responses) withoutThinking(raw json.RawMessage) json.RawMessage { return raw }
 
 // A model that does not reason may refuse to be asked for its reasoning.
 func (responses) refusedExtra(words string) bool {
@@ -79,7 +104,9 @@ func (responses) decode(body gjson.Result, calls *callReader) (Reply, error) {
 		return Reply{}, errors.New("it has no output")
 	}
 	usage := body.Get("usage")
-	reply := Reply{Usage: record.Usage{Input: int(usage.Get("input_tokens").Int()), Output: int(usage.Get("output_tokens").Int())}}
+	reply := Reply{Usage: record.Usage{
+		Input: int(usage.Get("input_tokens").Int()), Cached: int(usage.Get("input_tokens_details.cached_tokens").Int()), Output: int(usage.Get("output_tokens").Int()),
+	}}
 	items := output.Array()
 	reply.Stop, reply.Detail = responsesStop(body, items)
 
@@ -98,7 +125,7 @@ func (responses) decode(body gjson.Result, calls *callReader) (Reply, error) {
 			}
 			texts = append(texts, parts...)
 		case "function_call":
-			if !reply.Stop.whole() {
+			if !calls.takes(reply.Stop) {
 				reasoning = nil
 				continue
 			}

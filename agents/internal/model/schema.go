@@ -24,6 +24,9 @@ type object = map[string]any
 
 // acceptableSchema returns a schema that the APIs take, and most schemas unchanged.
 // It may let through more than the original, which is still what a call is checked against.
+//
+// It is applied to every request, also of runs that have begun, whose thinking is bound to what it returned then.
+// So its results must never change: new reductions belong in Reduce, which a run applies once.
 func acceptableSchema(schema json.RawMessage) json.RawMessage {
 	if parsed := gjson.ParseBytes(schema); plainRoot(parsed) && !lacksItems(parsed) {
 		return schema

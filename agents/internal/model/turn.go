@@ -1,17 +1,13 @@
 package model
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/internal/record"
 )
 
 // The APIs refuse blank content, so these stand in for it.
@@ -27,6 +23,7 @@ type callReader struct {
 	earlier map[string]bool // the ids of earlier turns
 	current map[string]bool
 	serial  int
+	noCalls bool // the request forbade calls, which some servers ignore
 	calls   []Call
 }
 
@@ -35,9 +32,9 @@ type callPaths struct {
 	id, name, args string
 }
 
-func newCallReader(api config.API, names map[string]string, turns []record.Turn) *callReader {
-	r := &callReader{api: api, names: names, earlier: map[string]bool{}, current: map[string]bool{}}
-	for _, turn := range turns {
+func newCallReader(api config.API, names map[string]string, req Request) *callReader {
+	r := &callReader{api: api, names: names, noCalls: req.NoCalls, earlier: map[string]bool{}, current: map[string]bool{}}
+	for _, turn := range req.Turns {
 		for _, result := range turn.Results {
 			r.earlier[result.WireID] = true
 		}
@@ -99,16 +96,22 @@ func (r *callReader) finish(reply Reply) Reply {
 	switch {
 	case len(r.calls) > 0:
 		reply.Stop, reply.Calls = StopCalls, r.calls
+	case reply.Stop == StopCalls && r.noCalls:
+		reply.Stop = StopDone
 	case reply.Stop == StopCalls:
-		reply.Stop, reply.Detail = StopCutOff, "the model stopped for a tool call, but sent none"
+		reply.Stop, reply.Detail = stopFumbled, "the model stopped for a tool call, but sent none"
+	}
+	reply.Text = withoutThoughts(reply.Text)
+	if reply.Stop == StopDone {
+		reply.Misstep = misstep(reply.Text, r.names)
 	}
 	return reply
 }
 
-// whole reports whether the model ended its turn by choice. The calls of any other turn are not run,
-// and are left out of Raw: they would never get the results that a replay must have.
-func (s Stop) whole() bool {
-	return s == StopDone || s == StopCalls
+// takes reports whether a turn's calls count, as they do only if the model ended it by choice.
+// Other calls are not run, and are left out of Raw: they would never get the results that a replay must have.
+func (r *callReader) takes(stop Stop) bool {
+	return !r.noCalls && (stop == StopDone || stop == StopCalls)
 }
 
 func unknownStop(reason string) (Stop, string) {
@@ -126,22 +129,6 @@ func argumentBytes(args gjson.Result) string {
 	return args.Raw
 }
 
-// flaggedText is a result for the APIs that have no field for failure.
-func flaggedText(result record.Result) string {
-	if result.Failed {
-		return "Error: " + orElse(result.Text, noOutput)
-	}
-	return orElse(result.Text, noOutput)
-}
-
-// hostText is what a host turn says after its results; "" if it need say nothing.
-func hostText(turn record.Turn) string {
-	if len(turn.Results) > 0 {
-		return orElse(turn.Text, "")
-	}
-	return orElse(turn.Text, noText)
-}
-
 func orElse(text, fallback string) string {
 	if isBlank(text) {
 		return fallback
@@ -151,34 +138,4 @@ func orElse(text, fallback string) string {
 
 func isBlank(text string) bool {
 	return strings.TrimSpace(text) == ""
-}
-
-func isObject(data []byte) bool {
-	return bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) && json.Valid(data)
-}
-
-// set puts raw JSON at one of this package's fixed paths, and leaves the object's other bytes alone.
-func set(object, path, raw string) string {
-	changed, err := sjson.SetRaw(object, path, raw)
-	if err != nil {
-		return object // the path runs through a list, which no API sends
-	}
-	return changed
-}
-
-func list(items []string) string {
-	return "[" + strings.Join(items, ",") + "]"
-}
-
-func quote(text string) string {
-	return string(mustMarshal(text))
-}
-
-// mustMarshal is for strings and decoded JSON, which always encode.
-func mustMarshal(value any) []byte {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return data
 }

@@ -51,7 +51,7 @@ func startStub(t testing.TB, answers ...http.HandlerFunc) *stub {
 }
 
 func (s *stub) client(api config.API) *Client {
-	return New(config.Provider{API: api, BaseURL: s.URL, APIKey: testKey})
+	return New(config.Provider{API: api, BaseURL: s.URL, APIKey: testKey}, nil)
 }
 
 func (s *stub) requests() []string {
@@ -62,6 +62,7 @@ func (s *stub) requests() []string {
 
 func respond(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Retry-After", "0")
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, body)
@@ -88,8 +89,8 @@ func decoded(t *testing.T, data []byte) (value any) {
 // No live API is reachable in tests, so the makers' own types are the check on what we write.
 func TestRequestsAreWhatTheSDKsWouldWrite(t *testing.T) {
 	schema := object{"type": "object", "properties": object{}}
-	p := prompt{model: "m", system: "Rules.", limit: 100, tools: []tool{{"a__b", "Does b.", mustMarshal(schema)}}, turns: []record.Turn{
-		{Text: "Hello."}, {Results: []record.Result{{WireID: "id", Text: "no", Failed: true}}},
+	p := prompt{model: "m", system: "Rules.", limit: 100, tools: []tool{{"a.b", "a__b", "Does b.", mustMarshal(schema)}}, turns: []turn{
+		{texts: []string{"Hello."}}, {results: []result{{id: "id", text: "no", failed: true}}},
 	}}
 	output := openairesponses.ResponseInputItemUnionParam{OfFunctionCallOutput: &openairesponses.ResponseInputItemFunctionCallOutputParam{
 		CallID: openai.String("id"),
@@ -108,7 +109,7 @@ func TestRequestsAreWhatTheSDKsWouldWrite(t *testing.T) {
 
 	for f, want := range map[format]any{
 		chat{}: chatParams,
-		New(config.Provider{API: config.Chat, BaseURL: "https://api.openai.com/v1"}).format: hostedParams,
+		New(config.Provider{API: config.Chat, BaseURL: "https://api.openai.com/v1"}, nil).format: hostedParams,
 		messages{}: anthropic.MessageNewParams{
 			Model: "m", MaxTokens: 100, CacheControl: anthropic.NewCacheControlEphemeralParam(),
 			System: []anthropic.TextBlockParam{{Text: "Rules."}},
@@ -146,7 +147,7 @@ func TestAnswersAreReadAsTheSDKsReadThemAndKeptWhole(t *testing.T) {
 		equal(t, "reply", stepOnce(t, config.Messages, answer), Reply{
 			Raw:  json.RawMessage(`{"role":"assistant","content":` + gjson.Get(answer, "content").Raw + `}`),
 			Text: sdk.Content[2].Text, Stop: StopCalls, Calls: []Call{{call.ID, call.Name, string(call.Input)}},
-			Usage: record.Usage{Input: int(u.InputTokens + u.CacheCreationInputTokens + u.CacheReadInputTokens), Output: int(u.OutputTokens)},
+			Usage: record.Usage{Input: int(u.InputTokens + u.CacheCreationInputTokens + u.CacheReadInputTokens), Cached: int(u.CacheReadInputTokens), Output: int(u.OutputTokens)},
 		})
 	})
 	t.Run("responses", func(t *testing.T) {
@@ -160,13 +161,13 @@ func TestAnswersAreReadAsTheSDKsReadThemAndKeptWhole(t *testing.T) {
 		equal(t, "reply", stepOnce(t, config.Responses, answer), Reply{
 			Raw:  json.RawMessage(gjson.Get(answer, "output").Raw),
 			Text: sdk.OutputText(), Stop: StopCalls, Calls: []Call{{call.CallID, call.Name, call.Arguments}},
-			Usage: record.Usage{Input: int(sdk.Usage.InputTokens), Output: int(sdk.Usage.OutputTokens)},
+			Usage: record.Usage{Input: int(sdk.Usage.InputTokens), Cached: int(sdk.Usage.InputTokensDetails.CachedTokens), Output: int(sdk.Usage.OutputTokens)},
 		})
 	})
 	t.Run("chat", func(t *testing.T) {
 		const answer = `{"choices":[{"finish_reason":"tool_calls","message":{"role":"assistant","content":"Now.","reasoning_content":"hm","tool_calls":[` +
 			`{"id":"c1","type":"function","function":{"name":"x","arguments":"{\"b\": 1.0}"},"extra_content":{"google":{"thought_signature":"s"}}}]}}],` +
-			`"usage":{"prompt_tokens":321,"completion_tokens":7,"total_tokens":328}}`
+			`"usage":{"prompt_tokens":321,"prompt_tokens_details":{"cached_tokens":300},"completion_tokens":7,"total_tokens":328}}`
 		var sdk openai.ChatCompletion
 		equal(t, "decoding", sdk.UnmarshalJSON([]byte(answer)), nil)
 		message := sdk.Choices[0].Message
@@ -174,7 +175,7 @@ func TestAnswersAreReadAsTheSDKsReadThemAndKeptWhole(t *testing.T) {
 		equal(t, "reply", stepOnce(t, config.Chat, answer), Reply{
 			Raw:  json.RawMessage(message.RawJSON()),
 			Text: message.Content, Stop: StopCalls, Calls: []Call{{call.ID, call.Function.Name, call.Function.Arguments}},
-			Usage: record.Usage{Input: int(sdk.Usage.PromptTokens), Output: int(sdk.Usage.CompletionTokens)},
+			Usage: record.Usage{Input: int(sdk.Usage.PromptTokens), Cached: int(sdk.Usage.PromptTokensDetails.CachedTokens), Output: int(sdk.Usage.CompletionTokens)},
 		})
 	})
 }
@@ -192,9 +193,9 @@ func TestQuirksOfCompatibleServers(t *testing.T) {
 		"an empty list of calls": {
 			`{"finish_reason":"stop","message":{"role":"assistant","content":"Hi","tool_calls":[]}}`, `{"role":"assistant","content":"Hi"}`, StopDone,
 		},
-		"calls announced but not sent": {`{"finish_reason":"tool_calls","message":{"role":"assistant"}}`, empty, StopCutOff},
-		"a filter and no message":      {`{"finish_reason":"content_filter: PROHIBITED_CONTENT"}`, empty, StopRefused},
-		"no reason":                    {`{"message":{"tool_calls":[{"id":"a","function":{"name":"x"}}]}}`, empty, StopCutOff},
+		"another name for the end": {`{"finish_reason":"eos_token","message":{"role":"assistant","content":"Hi"}}`, `{"role":"assistant","content":"Hi"}`, StopDone},
+		"a filter and no message":  {`{"finish_reason":"content_filter: PROHIBITED_CONTENT"}`, empty, StopRefused},
+		"no reason":                {`{"message":{"tool_calls":[{"id":"a","function":{"name":"x"}}]}}`, empty, StopCutOff},
 	} {
 		reply := stepOnce(t, config.Chat, `{"choices":[`+tc.choice+`]}`)
 		equal(t, name, decoded(t, reply.Raw), decoded(t, []byte(tc.raw)))
@@ -242,7 +243,7 @@ func TestNothingOfTheEnvironmentIsSent(t *testing.T) {
 	eachAPI(t, func(t *testing.T, api config.API) {
 		for key, want := range map[string]string{"": "", testKey + "\n": "Bearer " + testKey} {
 			s := startStub(t, respond(http.StatusOK, finished[api]))
-			if _, err := New(config.Provider{API: api, BaseURL: s.URL, APIKey: key}).Step(t.Context(), opening()); err != nil {
+			if _, err := New(config.Provider{API: api, BaseURL: s.URL, APIKey: key}, nil).Step(t.Context(), opening()); err != nil {
 				t.Fatal(err)
 			}
 			equal(t, "requests", len(s.requests()), 1)

@@ -13,9 +13,11 @@ const refusalWords = "I cannot help with that."
 
 // chatRequest has only the fields that Gemini, Ollama and vLLM all take.
 type chatRequest struct {
-	Model     string
-	MaxTokens int `json:"max_tokens"`
-	Tools     []struct {
+	Model       string
+	MaxTokens   int    `json:"max_tokens"`
+	ToolChoice  string `json:"tool_choice"`
+	Temperature float64
+	Tools       []struct {
 		Type     string
 		Function struct {
 			Name, Description string
@@ -50,7 +52,7 @@ func parseChat(body []byte) (*transcript, error) {
 	if req.Tools != nil && len(req.Tools) == 0 {
 		return nil, errors.New("tools must not be an empty list")
 	}
-	t := &transcript{api: config.Chat, model: req.Model, maxOutput: req.MaxTokens}
+	t := &transcript{api: config.Chat, model: req.Model, maxOutput: req.MaxTokens, noCalls: req.ToolChoice == "none"}
 	for _, tool := range req.Tools {
 		if tool.Type != "function" {
 			return nil, fmt.Errorf("the tool %q must be a function", tool.Function.Name)
@@ -62,6 +64,10 @@ func parseChat(body []byte) (*transcript, error) {
 		switch {
 		case message.Role == "system" && i == 0:
 			t.system = message.Content.String()
+		case message.Content.images > 0:
+			err = fmt.Errorf("message %d cannot hold an image", i)
+		case message.Role == "user" && i > 0 && (req.Messages[i-1].Role == "tool" || req.Messages[i-1].Role == "user"): // as Mistral does
+			err = fmt.Errorf("unexpected role 'user' after role '%s'", req.Messages[i-1].Role)
 		case message.Role == "user":
 			t.addText(false, message.Content.String())
 		case message.Role == "tool":

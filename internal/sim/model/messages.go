@@ -13,6 +13,8 @@ type messagesRequest struct {
 	MaxTokens    int                   `json:"max_tokens"`
 	CacheControl struct{ Type string } `json:"cache_control"`
 	System       content
+	ToolChoice   struct{ Type string } `json:"tool_choice"`
+	Temperature  float64
 	Tools        []struct {
 		Name, Description string
 		InputSchema       json.RawMessage `json:"input_schema"`
@@ -52,10 +54,10 @@ func parseMessages(body []byte) (*transcript, error) {
 	if req.MaxTokens < 1 {
 		return nil, errors.New("max_tokens is required")
 	}
-	if len(req.System) > 0 && req.System.String() == "" {
+	if len(req.System.texts) > 0 && req.System.String() == "" {
 		return nil, errors.New("system text must not be empty")
 	}
-	t := &transcript{api: config.Messages, model: req.Model, system: req.System.String(), maxOutput: req.MaxTokens}
+	t := &transcript{api: config.Messages, model: req.Model, system: req.System.String(), maxOutput: req.MaxTokens, noCalls: req.ToolChoice.Type == "none"}
 	for _, tool := range req.Tools {
 		t.tools = append(t.tools, Tool{tool.Name, tool.Description, tool.InputSchema})
 	}
@@ -66,7 +68,7 @@ func parseMessages(body []byte) (*transcript, error) {
 			case "user text", "assistant text":
 				at.texts = append(at.texts, block.Text)
 			case "user tool_result":
-				if err := t.addResult(toolResult{block.ToolUseID, block.Content.String(), block.IsError}); err != nil {
+				if err := t.addResult(toolResult{block.ToolUseID, block.Content.String(), block.Content.images, block.IsError}); err != nil {
 					return nil, err
 				}
 			case "assistant tool_use":

@@ -125,7 +125,7 @@ func TestTheScriptSeesOneConversationWhateverTheAPI(t *testing.T) {
 		want := Conversation{
 			API: api, Model: "m", System: "Rules.", Opening: "Go.", Step: 1, MaxOutput: 99, Notes: []string{},
 			Tools:   []Tool{{Name: "fs.read", Schema: json.RawMessage(schema)}},
-			Results: [][]Result{{{"fs.read", `{"n":1}`, "one", false}, {"other", `{}`, "two", true}}},
+			Results: [][]Result{{{"fs.read", `{"n":1}`, "one", 0, false}, {"other", `{}`, "two", 0, true}}},
 		}
 		if got := <-seen; !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v\nwant %+v", got, want)
@@ -147,6 +147,10 @@ func TestItRefusesWhatTheAPIsRefuse(t *testing.T) {
 			"root anyOf":        {with(c.opening, c.schema+".anyOf", `[]`), "top level"},
 			"no properties":     {with(c.opening, c.schema+".properties", ""), "properties"},
 			"no items":          {with(c.opening, c.schema+".properties.a", `{"type":"array"}`), "items"},
+			"tuple":             {with(c.opening, c.schema+".properties.a", `{"type":"array","items":[{}]}`), "draft 2020-12"},
+			"draft 4 bound":     {with(c.opening, c.schema+".properties.a", `{"anyOf":[{"exclusiveMinimum":true}]}`), "draft 2020-12"},
+			"odd property":      {with(c.opening, c.schema+".properties", `{"Start<":{}}`), "property keys"},
+			"look-around":       {with(c.opening, c.schema+".properties.a", `{"pattern":"^(?!-).*$"}`), "grammar"},
 			"empty text":        {with(c.opening, c.text, `" "`), "empty"},
 			"unknown field":     {with(c.opening, "colour", `1`), "unknown field"},
 			"missing model":     {with(c.opening, "model", `"`+MissingModel+`"`), "does not exist"},
@@ -167,6 +171,7 @@ func TestItRefusesWhatTheAPIsRefuse(t *testing.T) {
 			faults["strict"] = fault{with(good, "tools.0.strict", ""), "strict"}
 			faults["reasoning not asked for"] = fault{with(good, "include", ""), "include"}
 		case config.Chat:
+			faults["user after tool"] = fault{with(good, "messages.-1", `{"role":"user","content":"x"}`), "after role 'tool'"}
 			faults["store, which Gemini does not know"] = fault{with(good, "store", "false"), "store"}
 		}
 		for name, f := range faults {

@@ -17,6 +17,8 @@ type responsesRequest struct {
 	Instructions    string
 	MaxOutputTokens *int `json:"max_output_tokens"`
 	Store           *bool
+	ToolChoice      string `json:"tool_choice"`
+	Temperature     float64
 	Include         []string
 	Tools           []struct {
 		Type, Name, Description string
@@ -49,7 +51,7 @@ func parseResponses(body []byte) (*transcript, error) {
 	case req.MaxOutputTokens == nil || *req.MaxOutputTokens < minResponsesOutput:
 		return nil, fmt.Errorf("max_output_tokens must be at least %d", minResponsesOutput)
 	}
-	t := &transcript{api: config.Responses, model: req.Model, system: req.Instructions, maxOutput: *req.MaxOutputTokens}
+	t := &transcript{api: config.Responses, model: req.Model, system: req.Instructions, maxOutput: *req.MaxOutputTokens, noCalls: req.ToolChoice == "none"}
 	for _, tool := range req.Tools {
 		if tool.Type != "function" || tool.Strict == nil || *tool.Strict {
 			return nil, fmt.Errorf("the tool %q must be a function with strict set to false", tool.Name)
@@ -80,7 +82,7 @@ func (t *transcript) addResponsesItem(item responsesItem) error {
 		at := t.open(true)
 		at.calls = append(at.calls, Call{Tool: item.Name, Args: item.Arguments, ID: item.CallID})
 	case "function_call_output":
-		return t.addResult(toolResult{id: item.CallID, text: item.Output.String()})
+		return t.addResult(toolResult{id: item.CallID, text: item.Output.String(), images: item.Output.images})
 	default:
 		return fmt.Errorf("unknown item type %q", item.Type)
 	}

@@ -11,7 +11,12 @@ import (
 	"github.com/assent-bot/assent/config"
 )
 
-var wireWord = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+var (
+	wireWord       = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+	propertyName   = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
+	grammarPattern = regexp.MustCompile(`^\^.*\$$`)
+	lookAround     = regexp.MustCompile(`\(\?<?[=!]`)
+)
 
 // check applies the rules that the APIs share. Where they differ, it mostly takes the strictest.
 func (t *transcript) check() error {
@@ -32,7 +37,7 @@ func (t *transcript) check() error {
 		if t.api == config.Chat {
 			clear(ids) // only Chat lets a later turn use an id again
 		}
-		err := errors.Join(checkTexts(turn), t.checkCalls(turn, ids), t.checkAnswers(i), t.checkProofs(turn, proofs[i]))
+		err := errors.Join(checkTexts(turn), t.checkCalls(turn, ids), t.checkAnswers(i), t.checkProofs(i, proofs[i]))
 		if err != nil {
 			return fmt.Errorf("turn %d: %w", i, err)
 		}
@@ -41,14 +46,17 @@ func (t *transcript) check() error {
 }
 
 func (t *transcript) checkTools() error {
+	if t.noCalls && len(t.tools) == 0 {
+		return errors.New("tool_choice is only allowed with tools")
+	}
 	names := map[string]bool{}
-	for _, tool := range t.tools {
+	for i, tool := range t.tools {
 		if !wireWord.MatchString(tool.Name) || names[tool.Name] {
 			return fmt.Errorf("the tool name %q must be unique and match %s", tool.Name, wireWord)
 		}
 		names[tool.Name] = true
 		if err := checkSchema(tool.Schema); err != nil {
-			return fmt.Errorf("the schema of %q: %w", tool.Name, err)
+			return fmt.Errorf("tools.%d.input_schema: %w", i, err)
 		}
 	}
 	return nil
@@ -67,24 +75,43 @@ func checkSchema(schema json.RawMessage) error {
 			return fmt.Errorf("%s is not supported at the top level", keyword)
 		}
 	}
-	return checkArrays(root)
+	return checkSubschema(root)
 }
 
-func checkArrays(value any) error {
+func checkSubschema(value any) error {
 	schema, _ := value.(object)
-	if schema == nil {
+	_, tuple := schema["items"].([]any)
+	_, flaggedMinimum := schema["exclusiveMinimum"].(bool)
+	_, flaggedMaximum := schema["exclusiveMaximum"].(bool)
+	pattern, hasPattern := schema["pattern"].(string)
+	switch {
+	case schema == nil:
 		return nil
-	}
-	if schema["type"] == "array" && schema["items"] == nil {
+	case schema["type"] == "array" && schema["items"] == nil:
 		return errors.New("an array must have items")
+	case tuple, flaggedMinimum, flaggedMaximum:
+		return errors.New("it must match JSON Schema draft 2020-12")
+	case hasPattern && (!grammarPattern.MatchString(pattern) || lookAround.MatchString(pattern)): // as llama.cpp does
+		return errors.New("failed to parse grammar")
 	}
+	below := []any{schema["items"], schema["additionalProperties"]}
 	properties, _ := schema["properties"].(object)
-	for _, property := range properties {
-		if err := checkArrays(property); err != nil {
+	for name, property := range properties {
+		if !propertyName.MatchString(name) {
+			return fmt.Errorf("property keys should match %s", propertyName)
+		}
+		below = append(below, property)
+	}
+	for _, keyword := range []string{"anyOf", "oneOf", "allOf"} {
+		branches, _ := schema[keyword].([]any)
+		below = append(below, branches...)
+	}
+	for _, each := range below {
+		if err := checkSubschema(each); err != nil {
 			return err
 		}
 	}
-	return checkArrays(schema["items"])
+	return nil
 }
 
 func checkTexts(turn turn) error {
@@ -137,17 +164,42 @@ func (t *transcript) checkAnswers(i int) error {
 	return nil
 }
 
-func (t *transcript) checkProofs(turn turn, want string) error {
-	needed := len(turn.calls) > 0 || turn.byModel && t.api == config.Messages
-	if needed && len(turn.proofs) == 0 {
+func (t *transcript) checkProofs(i int, want string) error {
+	this, limited := t.turns[i], t.limits != Limits{}
+	needed := len(this.calls) > 0 || this.byModel && t.api == config.Messages
+	if limited && t.api == config.Messages { // thinking may be dropped from the start, but not from the middle
+		needed = needed && slices.ContainsFunc(t.turns[:i], func(earlier turn) bool { return len(earlier.proofs) > 0 })
+	}
+	if needed && len(this.proofs) == 0 {
 		return errors.New("the model's thinking was dropped")
 	}
-	for _, proof := range turn.proofs {
+	if limited && t.api != config.Messages { // only Anthropic binds it to the history
+		return nil
+	}
+	for _, proof := range this.proofs {
 		if proof != want {
 			return errors.New("the signature is not valid: the thinking, system prompt, tools or earlier messages changed")
 		}
 	}
 	return nil
+}
+
+// pastLimits words the refusal of a request that is sound, but too much for this server. It is empty for any other.
+func (t *transcript) pastLimits(tokens int) string {
+	hasImages := func(each turn) bool {
+		return slices.ContainsFunc(each.results, func(r toolResult) bool { return r.images > 0 })
+	}
+	switch {
+	case t.limits.TextOnly && slices.ContainsFunc(t.turns, hasImages):
+		return "this model does not support image input"
+	case t.limits.Context == 0 || tokens <= t.limits.Context:
+		return ""
+	case t.api == config.Messages:
+		return fmt.Sprintf("prompt is too long: %d tokens > %d maximum", tokens, t.limits.Context)
+	case t.api == config.Responses:
+		return "Your input exceeds the context window of this model."
+	}
+	return fmt.Sprintf("This model's maximum context length is %d tokens.", t.limits.Context)
 }
 
 func isObject(text string) bool {

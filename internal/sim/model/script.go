@@ -11,17 +11,25 @@ import (
 // Script plays the model. It is called concurrently, once for each acceptable request, and may block.
 type Script func(Conversation) Reply
 
+// Limits make the server refuse more, as one with a small or plain model does. Those refusals are not among Refusals.
+// A client has to change the history to meet them, so thinking is then checked only as far as the real APIs check it.
+type Limits struct {
+	Context  int // tokens in a request; zero for any number
+	TextOnly bool
+}
+
 // Conversation is a request, the same whichever API carried it.
 type Conversation struct {
 	API       config.API
 	Model     string
 	System    string
-	Opening   string // the first user text
+	Opening   string // the first user turn
 	Step      int    // model turns so far
 	Tools     []Tool
 	Results   [][]Result // for each earlier step, in call order
 	Notes     []string   // later user texts
 	MaxOutput int        // zero if the request set no limit
+	NoCalls   bool       // the request forbids calls. A script that makes some plays a server that ignores this
 }
 
 // Tool is a tool on offer.
@@ -36,6 +44,7 @@ type Result struct {
 	Tool   string // named as in Tool
 	Args   string
 	Text   string
+	Images int
 	Failed bool // where an API has no such flag, a leading "Error: " sets this and is left out of Text
 }
 

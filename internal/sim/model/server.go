@@ -46,6 +46,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	refusals []string
+	limits   Limits
 }
 
 // Start serves script on a free loopback port.
@@ -81,6 +82,13 @@ func (s *Server) Provider(api config.API) config.Provider {
 	return config.Provider{API: api, BaseURL: s.url + "/v1", APIKey: apiKey}
 }
 
+// Limit applies limits to the requests from now on.
+func (s *Server) Limit(limits Limits) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.limits = limits
+}
+
 // Refusals says why requests were refused, for the first hundred. Errors that the script asked for are not among them.
 func (s *Server) Refusals() []string {
 	s.mu.Lock()
@@ -111,6 +119,9 @@ func (s *Server) step(d dialect) http.HandlerFunc {
 		}
 		t, err := d.parse(body)
 		if err == nil {
+			s.mu.Lock()
+			t.limits = s.limits
+			s.mu.Unlock()
 			err = t.check()
 		}
 		if err != nil {
@@ -119,6 +130,10 @@ func (s *Server) step(d dialect) http.HandlerFunc {
 		}
 		if t.model == MissingModel {
 			s.refuse(w, r, http.StatusNotFound, fmt.Sprintf("the model %q does not exist", t.model))
+			return
+		}
+		if why := t.pastLimits(len(body) / bytesPerToken); why != "" {
+			fail(w, http.StatusBadRequest, why)
 			return
 		}
 		reply := s.script(t.conversation())

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/assent-bot/assent/config"
@@ -20,6 +22,8 @@ type transcript struct {
 	model     string
 	system    string
 	maxOutput int
+	noCalls   bool
+	limits    Limits
 	tools     []Tool // under their wire names
 	turns     []turn
 }
@@ -36,6 +40,7 @@ type turn struct {
 type toolResult struct {
 	id     string
 	text   string
+	images int
 	failed bool
 }
 
@@ -100,6 +105,9 @@ func (t *transcript) proofs() []string {
 		}
 		for _, result := range turn.results {
 			write(result.id, result.text, fmt.Sprint(result.failed))
+			for range result.images {
+				write("image")
+			}
 		}
 	}
 	return append(proofs, fmt.Sprintf("%x", hash.Sum(nil)))
@@ -112,11 +120,15 @@ func canonical(data json.RawMessage) string {
 }
 
 func (t *transcript) conversation() Conversation {
-	c := Conversation{API: t.api, Model: t.model, System: t.system, MaxOutput: t.maxOutput, Opening: t.turns[0].texts[0]}
+	c := Conversation{API: t.api, Model: t.model, System: t.system, MaxOutput: t.maxOutput, NoCalls: t.noCalls, Notes: []string{}}
 	for _, tool := range t.tools {
 		c.Tools = append(c.Tools, Tool{fullName(tool.Name), tool.Description, tool.Schema})
 	}
 	for i, turn := range t.turns {
+		if i == 0 {
+			c.Opening = strings.Join(turn.texts, "\n")
+			continue
+		}
 		if !turn.byModel {
 			c.Notes = append(c.Notes, turn.texts...)
 			continue
@@ -124,11 +136,11 @@ func (t *transcript) conversation() Conversation {
 		var results []Result
 		for j, call := range turn.calls {
 			told := t.turns[i+1].results[j]
-			results = append(results, Result{fullName(call.Tool), call.Args, told.text, told.failed})
+			results = append(results, Result{fullName(call.Tool), call.Args, told.text, told.images, told.failed})
 		}
 		c.Results = append(c.Results, results)
 	}
-	c.Step, c.Notes = len(c.Results), c.Notes[1:]
+	c.Step = len(c.Results)
 	return c
 }
 
@@ -177,21 +189,40 @@ func decodeStrictly(body []byte, into any) error {
 }
 
 // content is a message's text, which every API takes as a string or as a list of parts.
-type content []string
+type content struct {
+	texts  []string
+	images int
+}
+
+var imageURL = regexp.MustCompile(`^data:image/(png|jpeg|gif|webp);base64,.`)
 
 func (c *content) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
-		*c = content{""}
-		return json.Unmarshal(data, &(*c)[0])
+		c.texts = []string{""}
+		return json.Unmarshal(data, &c.texts[0])
 	}
-	var parts []struct{ Text, Refusal string }
+	var parts []struct {
+		Type, Text, Refusal string
+		ImageURL            string `json:"image_url"`
+		Source              struct {
+			Type, Data string
+			MediaType  string `json:"media_type"`
+		}
+	}
 	if err := json.Unmarshal(data, &parts); err != nil {
 		return err
 	}
 	for _, part := range parts {
-		*c = append(*c, part.Text+part.Refusal)
+		switch {
+		case !strings.HasSuffix(part.Type, "image"):
+			c.texts = append(c.texts, part.Text+part.Refusal)
+		case imageURL.MatchString(cmp.Or(part.ImageURL, "data:"+part.Source.MediaType+";"+part.Source.Type+","+part.Source.Data)):
+			c.images++
+		default:
+			return errors.New("an image must be a PNG, JPEG, GIF or WebP in base64")
+		}
 	}
 	return nil
 }
 
-func (c content) String() string { return strings.Join(c, "\n") }
+func (c content) String() string { return strings.Join(c.texts, "\n") }

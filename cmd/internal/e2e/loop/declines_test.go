@@ -160,8 +160,8 @@ func TestALateReasonReachesTheNextStepOnce(t *testing.T) {
 	o.modalShows(rig.Owner, "will still reach the agent")
 	o.Tap(next, "approve")
 	o.unwritten(run, "a.txt", record.Expired, "")
-	if notes := strings.Join(o.Heard(run).Notes, "\n"); strings.Count(notes, `"use the archive"`) != 1 {
-		t.Errorf("beside its results, the model was told %q", notes)
+	if told := o.Heard(run).Told(); strings.Count(told, `"use the archive"`) != 1 {
+		t.Errorf("the model was told %q", told)
 	}
 	o.lacks(o.nextOpening(), "use the archive")
 }

@@ -40,7 +40,8 @@ func TestAnApprovalADeclineAndAnExpiryEachGetTheirOwnResult(t *testing.T) {
 		o.waiting(run, 1)
 		o.received("search", 1)
 		o.Advance(pastTheDeadline)
-		o.told(run, "expired", `"keep the old one"`, found, "wrote approved.txt", found)
+		o.told(run, "expired", "An owner declined", found, "wrote approved.txt", found)
+		o.has(o.Heard(run).Told(), `"keep the old one"`)
 		o.unwritten(run, "ignored.txt", record.Expired, "")
 		o.unwritten(run, "declined.txt", record.Declined, rig.Owner)
 		o.written("approved.txt")
@@ -126,23 +127,49 @@ func TestAPausedTurnGoesOn(t *testing.T) {
 	o.told(run, found)
 }
 
-func TestARunEndsAtMaxSteps(t *testing.T) {
-	o := serving(t, "max_steps: 3")
-	run := o.Play("bea", func(modelsim.Conversation) modelsim.Reply { return modelsim.Reply{Calls: rig.Step{search}} })
-	o.ends(run, record.RunFailed, "max_steps of 3")
-	if calls := len(o.Calls("search")); calls != 3 {
-		t.Errorf("it took %d steps", calls)
+// tireless searches until it may not, and then reports.
+func tireless(c modelsim.Conversation) modelsim.Reply {
+	if c.NoCalls {
+		return modelsim.Reply{Text: "Half is done."}
 	}
-	o.ends(o.Start(rig.Step{search}, rig.Step{search}), record.RunDone) // the answer is the third
+	return modelsim.Reply{Calls: rig.Step{search}}
 }
 
-func TestARunEndsAtMaxTokens(t *testing.T) {
-	overEachAPI(t, "max_tokens: 12000", func(t *testing.T, o office) {
-		id := o.Play("bea", func(modelsim.Conversation) modelsim.Reply { return modelsim.Reply{Calls: rig.Step{search}} })
-		run, last := o.ends(id, record.RunFailed, "max_tokens of 12,000"), o.Heard(id)
-		if run.Usage.Total() < 12000 || last.Step == 0 || last.MaxOutput <= 0 || last.MaxOutput >= 12000 {
-			t.Errorf("it used %+v, and step %d could write %d", run.Usage, last.Step, last.MaxOutput)
+func TestARunThatUsesItsMaxStepsEndsWithAReport(t *testing.T) {
+	overEachAPI(t, "max_steps: 3", func(t *testing.T, o office) {
+		run := o.Play("bea", tireless)
+		o.ends(run, record.RunFailed, "max_steps of 3")
+		o.has(o.closing(run).Shown(), "FAILED", "Half is done.", "Ran (3)")
+		if told := o.Heard(run).Told(); strings.Count(told, "[Assent]") != 1 || !strings.Contains(told, "last turn") {
+			t.Errorf("the model was told %q", told)
 		}
+		heedless := o.Play("bea", func(modelsim.Conversation) modelsim.Reply { return modelsim.Reply{Calls: rig.Step{search}} })
+		o.ends(heedless, record.RunFailed, "max_steps of 3")
+		if calls := len(o.Calls("search")); calls != 6 {
+			t.Errorf("two runs made %d calls", calls)
+		}
+		o.ends(o.Start(rig.Step{search}, rig.Step{search}), record.RunDone) // the answer is the third
+	})
+}
+
+func TestARunNearItsMaxTokensEndsWithAReport(t *testing.T) {
+	overEachAPI(t, "max_tokens: 12000", func(t *testing.T, o office) {
+		run := o.ends(o.Play("bea", tireless), record.RunFailed, "max_tokens of 12,000")
+		if before := run.Usage.Counted() - run.StepTokens; run.Answer != "Half is done." || before >= 12000 || run.Usage.Counted() < 12000 {
+			t.Errorf("it used %+v, %d of that before it answered %q", run.Usage, before, run.Answer)
+		}
+	})
+}
+
+func TestAReplyThatUsesUpMaxTokensIsFollowedByTheLastTurn(t *testing.T) {
+	overEachAPI(t, "max_tokens: 12000", func(_ *testing.T, o office) {
+		run := o.Play("bea", func(c modelsim.Conversation) modelsim.Reply {
+			if c.Step == 0 {
+				return modelsim.Reply{Text: strings.Repeat("Hmm.", c.MaxOutput), Calls: rig.Step{search}, Stop: modelsim.StopCutOff}
+			}
+			return tireless(c)
+		})
+		o.has(o.ends(run, record.RunFailed, "max_tokens of 12,000").Answer, "Half is done.")
 	})
 }
 
@@ -159,7 +186,8 @@ func TestRepeatedAndBlankWireIDsMixNothingUp(t *testing.T) {
 		o.Decline(o.Card("c.txt"), "not c")
 		o.Tap(o.Card("d.txt"), "approve")
 		o.Decline(o.Card("e.txt"), "not e")
-		o.told(run, "wrote a.txt", "not b", "not c", "wrote d.txt", "not e")
+		o.told(run, "wrote a.txt", "declined", "declined", "wrote d.txt", "declined")
+		o.has(o.Heard(run).Told(), "not b", "not c", "not e")
 		for _, name := range []string{"b.txt", "c.txt", "e.txt"} {
 			o.unwritten(run, name, record.Declined, rig.Owner)
 		}
