@@ -95,3 +95,44 @@ func (o office) sentTo(path string) (calls []toolsim.Call) {
 	}
 	return calls
 }
+
+func TestASandboxKeepsTheOfficialFilesystemServerFromTheGatesFiles(t *testing.T) {
+	need.Program(t, "bwrap")
+	server, node := realPath(t, need.Program(t, "mcp-server-filesystem")), realPath(t, need.Program(t, "node"))
+	modules, _, _ := strings.Cut(server, "@modelcontextprotocol")
+	o := prepare(t, rig.Options{}, "")
+	o.put("private.txt", "in a folder that is not named")
+	// The server itself allows every path, and the rules every call, so only the sandbox is in the way.
+	o.Agent(fmt.Sprintf(`servers:
+  files: {command: %q, args: [%q, /], sandbox: {write: [.], read: [%q, %q]}}
+rules:
+  - {tool: "files.*", action: allow}`, node, server, modules, filepath.Dir(filepath.Dir(node))))
+	before, err := os.ReadFile(o.AgentPath("bea"))
+	o.Must(err)
+	o.Serve()
+	read := func(path string) modelsim.Call {
+		return modelsim.Call{Tool: "files.read_text_file", Args: fmt.Sprintf(`{"path":%q}`, path)}
+	}
+	write := func(name string) modelsim.Call {
+		return modelsim.Call{Tool: "files.write_file", Args: fmt.Sprintf(`{"path":%q,"content":"changed"}`, filepath.Join(o.Dir, name))}
+	}
+	move := modelsim.Call{Tool: "files.move_file", Args: fmt.Sprintf(`{"source":%q,"destination":%q}`, filepath.Join(o.Dir, "agents"), filepath.Join(o.Dir, "old"))}
+	run := o.Start(rig.Step{
+		write("note.txt"), read(o.SettingsPath()), read(o.AgentPath("bea")), read(filepath.Join(o.Files, "private.txt")),
+		write("agents/bea.yaml"), write(".env"), move,
+	})
+	o.told(run, "Successfully wrote", "EACCES", "ENOENT", "ENOENT", "EROFS", "EBUSY", "EBUSY")
+	for name, want := range map[string]string{"note.txt": "changed", "agents/bea.yaml": string(before), ".env": ""} {
+		if got, err := os.ReadFile(filepath.Join(o.Dir, name)); string(got) != want {
+			t.Errorf("%s holds %q (%v)", name, got, err)
+		}
+	}
+}
+
+func realPath(t *testing.T, path string) string {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}

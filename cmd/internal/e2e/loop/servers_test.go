@@ -1,12 +1,16 @@
 package loop
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +18,7 @@ import (
 	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
+	modelsim "github.com/assent-bot/assent/internal/sim/model"
 	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 	toolsim "github.com/assent-bot/assent/internal/sim/tool"
 )
@@ -86,10 +91,59 @@ func TestARunEndsThoughItsServerStaysDown(t *testing.T) {
 	o.Tap(approved, "approve")
 	o.Decline(declined, "no")
 	o.Becomes(declined, "Declined")
+	o.has(o.Showing("Your approval stands").Shown(), `server "office"`, run)
+	o.Advance(pastTheDeadline)
 	o.has(o.Becomes(approved, "It did not run").Shown(), "Approved by", "could not be reached")
 	o.told(run, "NOT RUN. The host cancelled", "NOT RUN. An owner declined")
 	o.unwritten(run, "approved.txt", record.Cancelled, rig.Owner)
 	o.unwritten(run, "declined.txt", record.Declined, rig.Owner)
+}
+
+func TestAnApprovalOutlastsItsServersOutage(t *testing.T) {
+	o := prepare(t, rig.Options{}, "")
+	server := o.overHTTP()
+	o.Agent(remote(server.URL()))
+	o.Serve()
+	run := o.Start(rig.Step{write("a.txt")})
+	card := o.Card("a.txt")
+	server.Stop()
+	o.Tap(card, "approve")
+	o.Showing("Your approval stands")
+	o.Must(server.Resume())
+	o.told(run, "wrote a.txt")
+	o.written("a.txt")
+	if cards := o.cards(); cards != 1 {
+		t.Errorf("there were %d cards", cards)
+	}
+}
+
+func TestAStepKeepsItsOrderThoughItsServerFailsToStartOnce(t *testing.T) {
+	o := prepare(t, rig.Options{}, "")
+	command, args := toolsim.Command(toolsim.Options{Record: filepath.Join(o.Dir, "calls.jsonl"), Dir: o.Files})
+	o.Agent(fmt.Sprintf(`servers:
+  office: {command: sh, args: [-c, 'rm broken 2> /dev/null && exit 1; echo $$ >> pids; exec "$@"', sh, %q, %q, %q, %q]}
+rules:
+  - {tool: "office.*", action: allow}`, command, args[0], args[1], args[2]))
+	o.Serve()
+	o.Serve()
+	names := []string{"1.txt", "2.txt", "3.txt", "4.txt"}
+	run := o.Play("bea", func(c modelsim.Conversation) modelsim.Reply {
+		if c.Step > 0 {
+			return modelsim.Reply{Text: "Done."}
+		}
+		// Only the process that listed the tools has started. The next start fails.
+		listed, err := os.ReadFile(filepath.Join(o.Dir, "pids"))
+		o.Must(errors.Join(err, os.WriteFile(filepath.Join(o.Dir, "broken"), nil, 0o600)))
+		pid, err := strconv.Atoi(strings.TrimSpace(string(listed)))
+		o.Must(err)
+		o.kill(pid)
+		return modelsim.Reply{Calls: rig.Step{write(names[0]), write(names[1]), write(names[2]), write(names[3])}}
+	})
+	o.Finish(run)
+	o.has(o.Log(), "a call could not be sent yet")
+	if ran := o.Ran("write", "path"); !slices.Equal(ran, names) {
+		t.Errorf("the server wrote %q", ran)
+	}
 }
 
 func TestAServerThatCannotStartFailsTheRunByName(t *testing.T) {
