@@ -108,61 +108,69 @@ type Refusal struct {
 	Retried bool   // a refresh has been tried already, as it never is for a call
 }
 
-// Refused takes note of a refusal, and returns what to do about it, if it knows.
-func (l *Login) Refused(ctx context.Context, refusal Refusal) string {
+// Refused takes note of a refusal, and returns what to do about it, or nil if the login is not to blame.
+func (l *Login) Refused(ctx context.Context, refusal Refusal) error {
 	challenge := bearerChallenge(refusal.Header)
 	lacksScope := challenge["error"] == "insufficient_scope"
 	switch {
 	case refusal.Status != http.StatusUnauthorized && !lacksScope:
-		return ""
+		return nil
 	case l.store == nil:
-		return "a login is kept in Redis, which could not be reached; `assent doctor` says why"
+		return errors.New("a login is kept in Redis, which could not be reached; `assent doctor` says why")
 	case l.id == "" && (challenge["resource_metadata"] != "" || l.Server.OAuth != nil):
-		return "it needs a login: run " + l.command()
+		return l.needLogin("it needs a login")
 	case l.id == "":
-		return "check the key in its headers or url; or, if it takes OAuth, run " + l.command()
+		return errors.New("check the key in its headers or url; or, if it takes OAuth, run " + l.command())
 	case lacksScope:
 		return l.needScopes(ctx, strings.Fields(excerpt(challenge["scope"])))
 	}
-	fix := "it does not take the login's token: run " + l.command()
+	fix := l.needLogin("it does not take the login's token")
 	if l.Unattended() {
-		fix = "it does not take the client's token: " + checkClient
+		fix = errors.New("it does not take the client's token: " + checkClient)
 	}
+	mendable := false
 	// If this cannot be stored, the next request meets the same refusal.
 	_ = l.change(ctx, func(tx *store.Tx, stored *record.Login) {
-		switch {
-		case stored.AccessToken != refusal.Token:
-		case refusal.Retried || !l.renewable(stored):
-			l.tell(tx, stored, lapsed, fix)
-		default:
+		mendable = l.renewable(stored) && (!refusal.Retried || stored.AccessToken != refusal.Token)
+		if !mendable {
+			l.tell(tx, stored, lapsed, fix.Error())
+		} else if stored.AccessToken == refusal.Token {
 			stored.Expires, stored.RefreshAt = tx.Now(), tx.Now()
-			fix = "its token will be refreshed before the next call"
+		}
+	})
+	if mendable {
+		return errors.New("its token will be refreshed before the next call")
+	}
+	return fix
+}
+
+// needScopes notes scopes that a call lacked, so that the next login asks for them.
+func (l *Login) needScopes(ctx context.Context, scopes []string) error {
+	cause := "it needs more scope than the login has"
+	if len(scopes) > 0 {
+		cause = fmt.Sprintf("it needs the scope %q, which the login lacks", strings.Join(scopes, " "))
+	}
+	fix := l.needLogin(cause)
+	if l.Unattended() {
+		fix = errors.New(cause + "; add it to oauth.scopes")
+	} else if len(l.options().Scopes) > 0 || len(scopes) == 0 {
+		fix = l.needLogin(cause + "; add it to oauth.scopes")
+	}
+	_ = l.change(ctx, func(tx *store.Tx, stored *record.Login) { // as in Refused
+		if len(stored.Told) < maxTold {
+			stored.Scopes = union(stored.Scopes, scopes)
+			l.tell(tx, stored, "scope "+strings.Join(scopes, " "), fix.Error())
 		}
 	})
 	return fix
 }
 
-// needScopes notes scopes that a call lacked, so that the next login asks for them.
-func (l *Login) needScopes(ctx context.Context, scopes []string) string {
-	fix := "it needs more scope than the login has"
-	if len(scopes) > 0 {
-		fix = fmt.Sprintf("it needs the scope %q, which the login lacks", strings.Join(scopes, " "))
-	}
-	switch {
-	case l.Unattended():
-		fix += ": add it to oauth.scopes"
-	case len(l.options().Scopes) > 0 || len(scopes) == 0:
-		fix += ": add it to oauth.scopes, and run " + l.command()
-	default:
-		fix += ": run " + l.command()
-	}
-	_ = l.change(ctx, func(tx *store.Tx, stored *record.Login) { // as in Refused
-		if len(stored.Told) < maxTold {
-			stored.Scopes = union(stored.Scopes, scopes)
-			l.tell(tx, stored, "scope "+strings.Join(scopes, " "), fix)
-		}
-	})
-	return fix
+// ErrLoginNeeded marks a failure that only a new login mends. A call need not wait for that:
+// the account may then be another, so no call that was judged before it is sent.
+var ErrLoginNeeded = errors.New("assent login")
+
+func (l *Login) needLogin(cause string) error {
+	return fmt.Errorf("%s; run `%w %s %s`", cause, ErrLoginNeeded, l.Agent, l.Name)
 }
 
 // tell alerts the owners to a problem, once for each login.
@@ -172,5 +180,5 @@ func (l *Login) tell(tx *store.Tx, stored *record.Login, problem, message string
 		return
 	}
 	stored.Told = append(stored.Told, problem)
-	tx.Alert("login "+stored.ID+" "+problem, owners, fmt.Sprintf("%s has a problem with its server %s, because %s.", l.Agent, l.Name, message))
+	tx.Alert("login "+stored.ID+" "+problem, owners, fmt.Sprintf("%s has a problem with its server %s: %s.", l.Agent, l.Name, message))
 }

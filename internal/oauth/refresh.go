@@ -132,9 +132,9 @@ func (l *Login) blamesFile(denial *deniedError) bool {
 
 // lapse tells the owners that only a new login can help, and returns the same as an error.
 func (l *Login) lapse(ctx context.Context, why string) error {
-	message := fmt.Sprintf("the login has lapsed (%s): run %s", why, l.command())
-	_ = l.change(ctx, func(tx *store.Tx, stored *record.Login) { l.tell(tx, stored, lapsed, message) }) // else the next use tells them
-	return errors.New(message)
+	fix := l.needLogin("the login has lapsed, since " + why)
+	_ = l.change(ctx, func(tx *store.Tx, stored *record.Login) { l.tell(tx, stored, lapsed, fix.Error()) }) // else the next use tells them
+	return fix
 }
 
 func (l *Login) lock(ctx context.Context, seen *record.Login) error {

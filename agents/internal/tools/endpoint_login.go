@@ -22,8 +22,8 @@ type Login interface {
 	Token(ctx context.Context, rejected string) (string, error)
 	// Masker hides the login's tokens.
 	Masker() *mask.Masker
-	// Refused takes note of a 401 or 403, and returns what to do about it, if it knows.
-	Refused(ctx context.Context, refusal oauth.Refusal) string
+	// Refused takes note of a 401 or 403, and returns what to do about it, or nil if the login is not to blame.
+	Refused(ctx context.Context, refusal oauth.Refusal) error
 }
 
 // LoginFunc finds a target's login. It returns nil for a server that takes none.
@@ -50,14 +50,15 @@ func advise(ctx context.Context, login Login, err error) error {
 	if !ok || refusal.status != http.StatusUnauthorized && refusal.status != http.StatusForbidden {
 		return err
 	}
-	fix := "check what its key or account is allowed to do"
-	if refusal.status == http.StatusUnauthorized {
-		fix = "check the key in its headers or url"
-	}
 	if login != nil {
-		fix = cmp.Or(login.Refused(ctx, oauth.Refusal{Status: refusal.status, Header: refusal.header, Token: refusal.token, Retried: refusal.retried}), fix)
+		if fix := login.Refused(ctx, oauth.Refusal{Status: refusal.status, Header: refusal.header, Token: refusal.token, Retried: refusal.retried}); fix != nil {
+			return fmt.Errorf("%w; %w", err, fix)
+		}
 	}
-	return fmt.Errorf("%w; %s", err, fix)
+	if refusal.status == http.StatusUnauthorized {
+		return fmt.Errorf("%w; check the key in its headers or url", err)
+	}
+	return fmt.Errorf("%w; check what its key or account is allowed to do", err)
 }
 
 // heldToken is the token for a call. It was fetched by the request that Acquire made, before the call's start was committed.
