@@ -32,15 +32,15 @@ func TestListGivesEveryPageSortedFilteredAndCached(t *testing.T) {
 	}
 }
 
-// answering is a child that gives these answers to the handshake and to the first listing.
-func answering(t *testing.T, handshake, listing string) *rig {
+// scripted is a child that gives these answers to the handshake and to the first listing.
+func scripted(t *testing.T, handshake, listing string) *rig {
 	const script = `read -r _; printf '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":"2025-06-18",%s}}\n' "$0"
 		read -r _; read -r _; printf '{"jsonrpc":"2.0","id":2,%s}\n' "$1"; cat > /dev/null`
 	return newRig(t, config.Server{Command: "sh", Args: []string{"-c", script, handshake, listing}})
 }
 
 func TestAListingHasTheInstructionsAndWhatCannotBeOffered(t *testing.T) {
-	r := answering(t, `"capabilities":{"tools":{}},"instructions":"Search first.\n"`, `"result":{"tools":[
+	r := scripted(t, `"capabilities":{"tools":{}},"instructions":"Search first.\n"`, `"result":{"tools":[
 		{"name":"research","execution":{"taskSupport":"required"}}, {"name":"search","execution":{"taskSupport":"optional"}},
 		{"name":"odd","annotations":{"destructiveHint":"yes"}}, {"description":"no name"}, 7]}`)
 	r.server.Args[3] = strings.ReplaceAll(r.server.Args[3], "\n", "")
@@ -63,11 +63,11 @@ func TestLongInstructionsAreCutAndSaidToBe(t *testing.T) {
 
 func TestAServerOfResourcesAloneHasNoTools(t *testing.T) {
 	const refusal = `"error":{"code":-32601,"message":"method not found"}`
-	if names := answering(t, `"capabilities":{"resources":{}}`, refusal).names(); len(names) > 0 {
+	if names := scripted(t, `"capabilities":{"resources":{}}`, refusal).names(); len(names) > 0 {
 		t.Errorf("got %q", names)
 	}
-	answering(t, `"capabilities":{"tools":{}}`, refusal).wantError(`server "sim"`, "method not found")
-	answering(t, `"capabilities":{"tools":{}}`, `"result":{"tools":"many"}`).wantError(`server "sim"`, "not a list of tools")
+	scripted(t, `"capabilities":{"tools":{}}`, refusal).wantError(`server "sim"`, "method not found")
+	scripted(t, `"capabilities":{"tools":{}}`, `"result":{"tools":"many"}`).wantError(`server "sim"`, "not a list of tools")
 }
 
 func TestListFollowsTheServersChanges(t *testing.T) {
