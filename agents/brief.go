@@ -48,6 +48,9 @@ func (r *Runner) brief(ctx context.Context, agent *config.Agent, run string) (*b
 	if err != nil {
 		return nil, fmt.Errorf("encoding the tools: %w", err)
 	}
+	if err := r.gate.ReviewGrants(ctx, agent.Name, listed); err != nil {
+		return nil, err
+	}
 	made := &briefing{id: record.Hash(string(encoded)), brief: brief, agent: agent, servers: servers}
 	r.briefs.Store(agent.Name, made)
 	return made, nil
