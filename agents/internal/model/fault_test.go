@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/assent-bot/assent/config"
 	modelsim "github.com/assent-bot/assent/internal/sim/model"
@@ -69,7 +70,7 @@ func TestFaultsSayWhatToDo(t *testing.T) {
 	equal(t, "redirects followed", len(elsewhere.requests()), 0)
 }
 
-func TestPassingFaultsAreRetriedWithTheSameRequest(t *testing.T) {
+func TestTransientFaultsAreRetriedWithTheSameRequest(t *testing.T) {
 	breaksOff := func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Length", "100")
 		_, _ = io.WriteString(w, "{")
@@ -83,6 +84,20 @@ func TestPassingFaultsAreRetriedWithTheSameRequest(t *testing.T) {
 		sent := s.requests()
 		equal(t, "requests", sent, []string{sent[0], sent[0], sent[0]})
 	})
+}
+
+func TestRetryAfterIsReadInEachOfItsForms(t *testing.T) {
+	for header, want := range map[[2]string]time.Duration{
+		{"Retry-After", "2"}: 2 * time.Second, {"Retry-After-Ms", "1.5"}: 1500 * time.Microsecond, {"Retry-After", "1e99"}: time.Hour,
+		{"Retry-After", "soon"}: 0, {"Retry-After", "-1"}: 0, {"Retry-After", "NaN"}: 0,
+	} {
+		wait, asked := retryAfter(http.Header{header[0]: {header[1]}})
+		if wait != want || asked != (want > 0) {
+			t.Errorf("%q asks for %v (%v), want %v", header, wait, asked, want)
+		}
+	}
+	wait, _ := retryAfter(http.Header{"Retry-After": {time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)}})
+	equal(t, "a date", wait > maxRetryAfter, true)
 }
 
 func TestCancellingEndsAStep(t *testing.T) {

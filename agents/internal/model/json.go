@@ -8,6 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // fields is a JSON object that keeps its order, since some servers have a model write arguments in their schema's.
@@ -57,7 +59,7 @@ func (f *fields) take(name string) gjson.Result {
 func (f fields) String() string {
 	parts := make([]string, len(f))
 	for i, each := range f {
-		parts[i] = quote(each.name) + ":" + each.value.Raw
+		parts[i] = text.Quote(each.name) + ":" + each.value.Raw
 	}
 	return "{" + strings.Join(parts, ",") + "}"
 }

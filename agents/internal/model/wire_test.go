@@ -34,6 +34,7 @@ type stub struct {
 	mu      sync.Mutex
 	bodies  []string
 	headers []http.Header
+	targets []string
 }
 
 func startStub(t testing.TB, answers ...http.HandlerFunc) *stub {
@@ -43,6 +44,7 @@ func startStub(t testing.TB, answers ...http.HandlerFunc) *stub {
 		s.mu.Lock()
 		answer := answers[min(len(s.bodies), len(answers)-1)]
 		s.bodies, s.headers = append(s.bodies, string(body)), append(s.headers, r.Header)
+		s.targets = append(s.targets, r.RequestURI)
 		s.mu.Unlock()
 		answer(w, r)
 	}))
@@ -133,6 +135,27 @@ func TestRequestsAreWhatTheSDKsWouldWrite(t *testing.T) {
 		},
 	} {
 		equal(t, f.stepPath(), decoded(t, mustMarshal(f.encode(p))), decoded(t, mustMarshal(want)))
+	}
+}
+
+func TestImagesAndALastTurnAreWhatTheSDKsWouldWrite(t *testing.T) {
+	p := prompt{noCalls: true, turns: []turn{{results: []result{{id: "id", text: "a dot", images: []record.Image{{MediaType: "image/png", Data: "AAAA"}}}}}}}
+	for _, tc := range []struct {
+		format format
+		path   string
+		want   any
+	}{
+		{messages{}, "tool_choice", anthropic.NewToolChoiceNoneParam()},
+		{messages{}, "messages.0.content.0.content.1", anthropic.NewImageBlockBase64("image/png", "AAAA")},
+		{responses{}, "tool_choice", openairesponses.ToolChoiceOptionsNone},
+		{responses{}, "input.0.output", openairesponses.ResponseFunctionCallOutputItemListParam{
+			{OfInputText: &openairesponses.ResponseInputTextContentParam{Text: "a dot"}},
+			{OfInputImage: &openairesponses.ResponseInputImageContentParam{ImageURL: openai.String("data:image/png;base64,AAAA")}},
+		}},
+		{chat{}, "tool_choice", openai.ChatCompletionToolChoiceOptionAutoNone},
+	} {
+		got := gjson.GetBytes(mustMarshal(tc.format.encode(p)), tc.path).Raw
+		equal(t, tc.format.stepPath()+" "+tc.path, decoded(t, []byte(got)), decoded(t, mustMarshal(tc.want)))
 	}
 }
 
