@@ -9,6 +9,7 @@ import (
 
 	"github.com/assent-bot/assent/agents/internal/tools"
 	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/oauth"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/view"
@@ -110,8 +111,12 @@ func (r *Runner) call(ctx context.Context, lease *store.Lease) error {
 		return s.later(0)
 	case errors.Is(err, tools.ErrFull) && s.timeLeft() > 0: // another replica may have room
 		return s.later(time.Second)
+	case errors.Is(err, context.DeadlineExceeded) && s.timeLeft() <= 0 && s.faults > 0:
+		return s.abandon(ctx, lease, "its server could not be reached before its permission lapsed")
 	case errors.Is(err, context.DeadlineExceeded) && s.timeLeft() <= 0:
 		return s.abandon(ctx, lease, "its server was busy until its permission lapsed")
+	case errors.Is(err, oauth.ErrLoginNeeded): // a new login may be another account's, which the permission does not cover
+		return s.abandon(ctx, lease, err.Error())
 	default:
 		return s.tryAgain(ctx, lease, "its server could not be reached: "+err.Error())
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 // Revert begins undoing a notice's calls, and returns the id of the run that does so.
@@ -64,17 +65,17 @@ func endRevert(tx *store.Tx, run *record.Run) {
 	var titles []string
 	for step, call := range store.PeekAll(tx, store.Call, run.Undoes[:len(run.Steps)]) {
 		if store.Call(record.CallID(run.ID, step+1, 1)).OrNew(tx).State == record.Done {
-			titles = append(titles, call.Effect.Title)
+			titles = append(titles, text.Quote(call.Effect.Title))
 		}
 	}
-	text := fmt.Sprintf("An owner reverted %d of your calls. Do not make them again.", len(titles))
+	news := fmt.Sprintf("An owner reverted %d of your calls. Do not make them again.", len(titles))
 	if len(titles) > 0 {
-		text += " They were: " + strings.Join(titles[:min(len(titles), toldTitles)], "; ") + "."
+		news += " They were: " + strings.Join(titles[:min(len(titles), toldTitles)], "; ") + "."
 	}
 	if run.State != record.RunDone {
-		text += fmt.Sprintf(" The owner wanted %d more reverted, which did not happen.", len(run.Undoes)-len(titles))
+		news += fmt.Sprintf(" The owner wanted %d more reverted, which did not happen.", len(run.Undoes)-len(titles))
 	}
 	state := store.Agent(run.Agent).OrNew(tx)
-	state.News = append(state.News, record.News{ID: run.ID, Run: parent, Text: text})
+	state.News = append(state.News, record.News{ID: run.ID, Run: parent, Text: news})
 	store.Agent(run.Agent).Put(tx, state)
 }

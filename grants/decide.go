@@ -131,7 +131,7 @@ func (g *Gate) approve(tx *store.Tx, q *question, answer record.Answer) error {
 		decision.Took = 0
 		release(tx, a, call, record.ByOwner, decision.By)
 		if answer.Choice == record.ApproveGrant {
-			grant(tx, call, q.card.GrantTTL)
+			a.grant(tx, call, q.card.GrantTTL)
 		}
 	}
 	if len(unticked) == 0 {

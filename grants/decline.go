@@ -6,6 +6,7 @@ import (
 
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 func (g *Gate) decline(tx *store.Tx, q *question, answer record.Answer) (aside record.Aside, err error) {
@@ -98,7 +99,7 @@ func declineLate(tx *store.Tx, q *question, decision record.Decision, stopping, 
 		tell(tx, q.card.Agent, record.News{
 			ID: record.Hash(q.card.ID, decision.By, decision.Reason), Run: record.RunOf(q.card.ID),
 			Text: fmt.Sprintf(`An ask to %s %s before an owner had finished declining it. Their reason: "%s". Act on the reason.`,
-				q.calls[0].Effect.Title, ended, decision.Reason),
+				text.Quote(q.calls[0].Effect.Title), ended, decision.Reason),
 		})
 	}
 	return aside

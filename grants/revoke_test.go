@@ -212,6 +212,7 @@ func TestAGrantEndedByAChangeIsListedSoAndDoesNotRevive(t *testing.T) {
 	for name, change := range map[string]func(*desk){
 		"the rule is edited":    replace("action: ask", "action: always_ask"),
 		"the rule is gone":      replace(sendAsks, ""),
+		"the server":            replace("mail-server", "other-server"),
 		"a rule comes above it": replace("rules:\n", "rules:\n  - {tool: mail.send, action: allow}\n"),
 		"the schema": func(d *desk) {
 			d.must(d.ReviewGrants(d.t.Context(), "bea", []record.Tool{{Name: "mail.send", Fingerprint: "second"}}))

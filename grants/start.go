@@ -142,7 +142,7 @@ func (g *Gate) Finish(tx *store.Tx, id string, outcome record.Outcome) {
 		unstart(tx, call, excerpt)
 		return
 	}
-	call.Result, call.Excerpt = outcome.Text, excerpt
+	call.Excerpt = excerpt
 	if a := g.lastGood(call.Agent); outcome.State == record.Done && a != nil && a.policy.Failed(call.Tool, outcome.Text) {
 		outcome.State = record.Failed
 	} else if outcome.State != record.Done && outcome.State != record.Failed {

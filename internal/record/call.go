@@ -41,7 +41,7 @@ type Call struct {
 	Cause    Cause     `json:"cause,omitempty"`
 	Why      string    `json:"why,omitempty"` // why it was refused or cancelled, or has an unknown outcome
 
-	Result  string   `json:"result,omitempty"`  // for the model
+	Result  string   `json:"result,omitempty"`  // only in format 1; see Output
 	Excerpt string   `json:"excerpt,omitempty"` // for people: short and masked
 	Undo    *Inverse `json:"undo,omitempty"`
 }

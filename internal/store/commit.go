@@ -48,13 +48,16 @@ func (tx *Tx) commit() error {
 
 	var reply []string
 	var unconfirmed error
-	sent := time.Now()
-	err := s.persist(tx.ctx, func() (err error) {
+	ctx, sent := tx.ctx, time.Now()
+	if len(tx.begun) > 0 { // its jobs are begun whether or not the caller still wants the reply
+		ctx = context.WithoutCancel(ctx)
+	}
+	err := s.persist(ctx, func() (err error) {
 		unconfirmed = nil
-		if tx.replicas && s.hasReplicas(tx.ctx) {
-			reply, unconfirmed, err = s.sendAndWait(tx.ctx, keys, args)
+		if tx.replicas && s.hasReplicas(ctx) {
+			reply, unconfirmed, err = s.sendAndWait(ctx, keys, args)
 		} else {
-			reply, err = s.send(tx.ctx, keys, args, tx.size > bulky)
+			reply, err = s.send(ctx, keys, args, tx.size > bulky)
 		}
 		return err
 	})

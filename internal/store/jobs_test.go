@@ -106,6 +106,26 @@ func TestAHeadStartSharesItsCommitAndSurvivesALostReply(t *testing.T) {
 	})
 }
 
+func TestAHeadStartGoesOnThoughItsCommittersWorkIsCancelled(t *testing.T) {
+	onEach(t, func(f *fixture) {
+		s, proxy := f.proxied(longTerm)
+		worker := f.eager(s)
+		f.must(s.Update(f.ctx, doing(increment))) // loads the script
+		ctx, cancel := context.WithCancel(f.ctx)
+		defer cancel()
+		proxy.LoseReplies(func(request []byte) bool {
+			if redistest.IsCommit(request) {
+				cancel()
+			}
+			return redistest.IsCommit(request) && proxy.Lost() < 1
+		})
+		f.must(s.Update(ctx, doing(func(tx *Tx) { tx.Queue(call("early")) })))
+		if begun := next(f, worker.begun); begun.ctx.Err() != nil || worker.dropped.Load() > 0 {
+			f.Error("the job was dropped or cancelled")
+		}
+	})
+}
+
 func TestAHeadStartIsTakenOverLikeAnyJob(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		frozen := f.open(f.server.URL(), longTerm) // so it never renews
