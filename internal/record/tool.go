@@ -1,11 +1,6 @@
 package record
 
-import (
-	"encoding/json"
-	"slices"
-
-	"github.com/bmatcuk/doublestar/v4"
-)
+import "encoding/json"
 
 // Tool is an MCP tool as its server described it.
 type Tool struct {
@@ -13,7 +8,7 @@ type Tool struct {
 	Description string          `json:"description,omitempty"`
 	Schema      json.RawMessage `json:"schema"`
 	Claims      *Claims         `json:"claims,omitempty"` // nil when the server gave no annotations
-	// Fingerprint changes with the schema and with the server's command, arguments or URL.
+	// Fingerprint changes with the schema and with the server's command, arguments, folder, sandbox, URL or login.
 	Fingerprint string `json:"fingerprint"`
 }
 
@@ -47,12 +42,4 @@ func (b *Brief) Tool(name string) (Tool, bool) {
 		}
 	}
 	return Tool{}, false
-}
-
-// Admits applies a server's only key to a tool's own name. Absent, it admits every tool; empty, none.
-func Admits(only []string, tool string) bool {
-	return only == nil || slices.ContainsFunc(only, func(pattern string) bool {
-		matched, _ := doublestar.Match(pattern, tool)
-		return matched || pattern == tool
-	})
 }
