@@ -189,6 +189,10 @@ func (d *doctor) checkReplicas(replicas []*record.Replica) {
 	for _, agent := range d.catalog.Agents() {
 		here.Files[agent.Name] = agent.Digest
 	}
+	if hosts := view.OutdatedHosts(replicas); len(hosts) > 0 {
+		d.say("Daemon versions", view.Unhealthy, "an earlier release is running on "+text.List(hosts)+", and cannot work beside this one",
+			"Stop it before you start this release. Once this one has written to Redis, that one can start no call, and no hold is released while it runs.")
+	}
 	running := fmt.Sprintf("%d running", len(replicas))
 	among, withHere := view.DifferingFiles(replicas), view.DifferingFiles(append(replicas, here))
 	switch {

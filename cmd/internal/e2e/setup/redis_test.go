@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
+	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -38,4 +39,11 @@ func TestDoctorWritesNothingToRedis(t *testing.T) {
 	if after := changes(); before == "" || after != before {
 		t.Errorf("Redis counted %q changes before doctor, and %q after", before, after)
 	}
+}
+
+func TestDoctorNamesAReplicaOfAnEarlierFormat(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{RedisURL: startRedis(t).URL(), NoSlack: true})
+	must(t, r.App.Store.Heartbeat(r.Ctx, func() *record.Replica { return &record.Replica{ID: r.App.Store.Self(), Host: "old-box"} }, true))
+	diagnose(t, r, 1).says("Daemon versions", view.Unhealthy, "old-box")
 }
