@@ -3,11 +3,8 @@ package faults
 import (
 	"context"
 	"flag"
-	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -15,7 +12,6 @@ import (
 	"time"
 
 	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
-	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/redisserver"
 	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 	"github.com/assent-bot/assent/internal/store"
@@ -27,179 +23,95 @@ var (
 	seed     = flag.Uint64("seed", 1, "the fault harness's seed")
 )
 
-const (
-	runsPerFault = 5
-	mostLive     = 100
-	pastTheLease = 13 * time.Second
-)
+const runsPerFault = 5
 
-// What must happen at least once for the harness to have shown anything.
-const (
-	kills         = "replicas killed"
-	freezes       = "replicas frozen past their lease"
-	drains        = "replicas drained"
-	redisRestarts = "Redis restarts"
-	redisLosses   = "Redis replies lost"
-	slackLimits   = "Slack 429s"
-	slackLosses   = "Slack replies lost"
-	socketDrops   = "Slack sockets dropped"
-	toolDeaths    = "tool servers dead"
-	racingTaps    = "taps raced"
-	repeatedTaps  = "taps repeated"
-	strangersTaps = "taps by a stranger"
-	grantUses     = "calls under a grant"
-)
-
-var required = []string{kills, freezes, drains, redisRestarts, redisLosses, slackLimits, slackLosses, socketDrops, toolDeaths,
-	racingTaps, repeatedTaps, strangersTaps, grantUses, callsThat(record.Done), callsThat(record.Declined), callsThat(record.Expired), callsThat(record.Refused)}
-
-func callsThat(state record.State) string { return "calls " + string(state) }
+// stormSizes is how many faults come before each lull, in turn. Any fault starts a hold again, so holds end only in a lull,
+// and only a fault on its own shows whether it alone can lose a Cancel.
+var stormSizes = []int{14, 1, 20, 2, 20, 1}
 
 type harness struct {
 	*rig.Rig
-	random *rand.Rand
-	redis  *redisserver.Server
-	proxy  *redistest.Proxy
-	runs   []*plannedRun
-	calls  map[string]*planned
-	tally  tally
+	random   *rand.Rand
+	redis    *redisserver.Server
+	replicas [3]*replica
+	runs     []*plannedRun
+	calls    map[string]*planned
+	people   *people
+	tally    tally
 
-	replicas [3]*process
-	frozen   atomic.Pointer[process]
-	thawing  sync.WaitGroup
+	hangs   atomic.Int64 // how many more requests to the model will hang
+	mending sync.WaitGroup
 }
 
 func TestNothingIsLostOrRunTwiceUnderFaults(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t)
-	owners, rest := h.wakeOwners()
-	defer rest()
 	defer h.report()
+	defer h.people.dismiss()
 
 	h.wreakHavoc()
-	h.await("every run to end", func() bool { return h.live() == 0 })
-	rest()
-	h.thawing.Wait()
+	h.await("the owners to finish", h.people.finished)
+	h.people.dismiss()
+	h.mending.Wait()
 	h.settle()
 
 	before := len(h.Calls(""))
-	h.tapStrays(owners)
+	h.tapStrays()
 	if after := len(h.Calls("")); after != before {
 		t.Errorf("tapping the stray cards ran %d calls", after-before)
 	}
-	h.judge(owners)
+	h.judge()
 }
 
 func newHarness(t *testing.T) *harness {
 	h := &harness{random: rand.New(rand.NewPCG(*seed, 0)), redis: redistest.Real(t), calls: map[string]*planned{}}
-	h.proxy = redistest.NewProxy(t, h.redis)
-	h.Rig = rig.New(t, rig.Options{RedisURL: h.proxy.URL(), Slack: slacksim.Options{Seed: int64(*seed), PingEvery: time.Second}})
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute+time.Duration(*runCount)*time.Second)
+	h.Rig = rig.New(t, rig.Options{RedisURL: h.redis.URL(), Slack: slacksim.Options{Seed: int64(*seed), PingEvery: time.Second}})
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute+time.Duration(*runCount)*2*time.Second)
 	t.Cleanup(cancel)
 	h.Ctx = ctx
 
-	keys := "servers: {office: " + strings.Replace(h.Office(), "{", "{concurrency: 4, ", 1) + "}\n" + agentKeys
-	h.Named(patient, keys)
-	h.Named(hasty, keys+"ask_timeout: "+hastyTimeout.String())
 	h.runs = plan(h.random, *runCount)
 	for _, run := range h.runs {
 		for _, call := range slices.Concat(run.steps...) {
 			h.calls[call.mark] = call
 		}
 	}
+	h.writeAgents()
 	for i := range h.replicas {
-		h.replicas[i] = serve(h.Rig)
+		h.replicas[i] = h.newReplica()
 	}
+	h.people = newPeople(h)
 	return h
 }
 
-// wreakHavoc begins the runs a few at a time, with a fault after each few, while Redis keeps losing replies.
+// wreakHavoc begins the runs a few at a time, with a fault after each few. After each storm it waits for every run's end.
 func (h *harness) wreakHavoc() {
-	losing := rand.New(rand.NewPCG(*seed, 1))
-	h.proxy.LoseReplies(func(request []byte) bool {
-		return losing.IntN(400) == 0 || redistest.IsCommit(request) && losing.IntN(30) == 0
-	})
-	var deck []func(victim int)
-	for batch := range slices.Chunk(h.runs, runsPerFault) {
-		if len(deck) == 0 {
-			deck = []func(int){h.kill, h.freeze, h.drain, h.restartRedis, h.limitSlack, h.loseSlackReplies, h.dropSockets}
-			h.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+	var deck []func()
+	for storm, left := 0, h.runs; len(left) > 0; storm++ {
+		runs := left[:min(len(left), runsPerFault*stormSizes[storm%len(stormSizes)])]
+		left = left[len(runs):]
+		h.loseRedisReplies(len(runs) > 2*runsPerFault)
+		for batch := range slices.Chunk(runs, runsPerFault) {
+			if len(deck) == 0 {
+				deck = h.faults()
+			}
+			for _, run := range batch {
+				run.id = h.Play(run.agent, h.script(run))
+			}
+			pause(h.Ctx, time.Duration(h.random.IntN(600))*time.Millisecond)
+			deck[0]()
+			deck = deck[1:]
 		}
-		h.await("room for more runs", func() bool { return h.live() < mostLive })
-		for _, run := range batch {
-			run.id = h.Play(run.agent, run.script(h.Rig))
-		}
-		pause(h.Ctx, time.Duration(h.random.IntN(600))*time.Millisecond)
-		victim := h.random.IntN(len(h.replicas))
-		if h.replicas[victim] == h.frozen.Load() {
-			victim = (victim + 1) % len(h.replicas)
-		}
-		deck[0](victim)
-		deck = deck[1:]
+		h.loseRedisReplies(false)
+		h.await("every run to end", func() bool { return h.live() == 0 })
 	}
-	h.proxy.LoseReplies(nil)
 }
 
-func (h *harness) kill(victim int) { h.replace(victim, syscall.SIGKILL, -1, kills) }
-
-func (h *harness) drain(victim int) { h.replace(victim, syscall.SIGTERM, 0, drains) }
-
-func (h *harness) replace(victim int, signal syscall.Signal, wantCode int, kind string) {
-	old := h.replicas[victim]
-	code := old.end(signal)
-	if h.tally.addIf(kind, code == wantCode); code != wantCode {
-		h.T.Errorf("after the signal %q a replica ended with %d:\n%s", signal, code, old.log())
+func (h *harness) live() (count int) {
+	for _, agent := range []string{patient, hasty, orderly} {
+		count += rig.Read(h.Rig, store.LiveRuns(agent).Count)
 	}
-	h.replicas[victim] = serve(h.Rig)
-}
-
-// freeze stops one replica at a time, so that the others can go on.
-func (h *harness) freeze(victim int) {
-	replica := h.replicas[victim]
-	if !h.frozen.CompareAndSwap(nil, replica) {
-		return
-	}
-	stopped := replica.signal(syscall.SIGSTOP)
-	h.thawing.Go(func() {
-		outlasted := pause(h.Ctx, pastTheLease)
-		h.tally.addIf(freezes, replica.signal(syscall.SIGCONT) && stopped && outlasted)
-		h.frozen.Store(nil)
-	})
-}
-
-func (h *harness) restartRedis(int) {
-	h.redis.Kill()
-	pause(h.Ctx, time.Duration(h.random.IntN(1000))*time.Millisecond)
-	h.Must(h.redis.Restart(h.Ctx))
-	h.tally.add(redisRestarts, 1)
-}
-
-func (h *harness) limitSlack(int) {
-	h.failSlack(slackLimits, slacksim.Fault{RetryAfter: time.Second}, 1)
-}
-
-func (h *harness) loseSlackReplies(int) { h.failSlack(slackLosses, slacksim.Fault{LoseReply: true}, 3) }
-
-// failSlack has the next posts and the next edits fail, and returns once one has.
-func (h *harness) failSlack(kind string, fault slacksim.Fault, times int) {
-	left, before := map[string]int{"chat.postMessage": times, "chat.update": times}, h.tally.count(kind)
-	h.Slack.SetFaults(func(method string) *slacksim.Fault {
-		if left[method]--; left[method] < 0 {
-			return nil
-		}
-		h.tally.add(kind, 1)
-		return &fault
-	})
-	h.await("Slack to fail", func() bool { return h.tally.count(kind) > before || h.live() == 0 })
-}
-
-func (h *harness) dropSockets(int) {
-	h.tally.add(socketDrops, h.Slack.Connections())
-	h.Slack.DropSockets()
-}
-
-func (h *harness) live() int {
-	return rig.Read(h.Rig, store.LiveRuns(patient).Count) + rig.Read(h.Rig, store.LiveRuns(hasty).Count)
+	return count
 }
 
 // await is Until at a pace that leaves Redis to the replicas.
@@ -221,49 +133,15 @@ func (h *harness) settle() {
 		}
 	}
 	h.Must(h.Slack.AwaitConnections(h.Ctx, 0))
-	serve(h.Rig)
+	h.start(h.replicas[0])
 	h.awaitMessages()
 }
 
-func (h *harness) report() {
-	h.tally.add(redisLosses, h.proxy.Lost())
-	lines := fmt.Sprintf("%d runs with seed %d:", len(h.runs), *seed)
-	h.tally.mutex.Lock()
-	defer h.tally.mutex.Unlock()
-	for _, kind := range slices.Sorted(maps.Keys(h.tally.counts)) {
-		lines += fmt.Sprintf("\n%6d %s", h.tally.counts[kind], kind)
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
 	}
-	h.T.Log(lines)
-	for _, kind := range required {
-		if h.tally.counts[kind] == 0 {
-			h.T.Errorf("there were no %s", kind)
-		}
-	}
-}
-
-// tally counts what really happened.
-type tally struct {
-	mutex  sync.Mutex
-	counts map[string]int
-}
-
-func (t *tally) add(kind string, n int) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if t.counts == nil {
-		t.counts = map[string]int{}
-	}
-	t.counts[kind] += n
-}
-
-func (t *tally) addIf(kind string, happened bool) {
-	if happened {
-		t.add(kind, 1)
-	}
-}
-
-func (t *tally) count(kind string) int {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	return t.counts[kind]
 }

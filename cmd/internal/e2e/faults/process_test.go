@@ -2,31 +2,63 @@ package faults
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/cmd/internal/cli"
 	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
+	"github.com/assent-bot/assent/config"
 	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 	toolsim "github.com/assent-bot/assent/internal/sim/tool"
 )
 
 func TestMain(m *testing.M) {
 	toolsim.RunIfChild()
-	if len(os.Args) > 1 && os.Args[1] == "serve" {
+	if len(os.Args) > 1 && (os.Args[1] == "serve" || os.Args[1] == briskServe) {
 		go func() { // the test holds the other end, so a replica does not outlive it
 			_, _ = io.Copy(io.Discard, os.Stdin)
 			os.Exit(1)
 		}()
-		os.Exit(cli.Main())
+		if os.Args[1] == "serve" {
+			os.Exit(cli.Main())
+		}
+		if err := serveBriskly(os.Args[2]); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		os.Exit(0)
 	}
 	os.Exit(m.Run())
+}
+
+const briskServe = "brisk-serve"
+
+// serveBriskly is `assent serve`, except that a hold waits 15 seconds for a replica that has died, not 45.
+func serveBriskly(settingsPath string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	settings, err := config.LoadSettings(settingsPath)
+	if err != nil {
+		return err
+	}
+	a, err := app.Open(ctx, settings, app.Options{Log: slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}), Silence: 10 * time.Second})
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	return a.Serve(ctx, nil)
 }
 
 // process is one life of a replica: this binary, run as `assent serve`.
@@ -37,16 +69,21 @@ type process struct {
 	exited  chan struct{}
 }
 
-// serve returns once the replica has connected to Slack.
 func serve(r *rig.Rig) *process {
+	r.T.Helper()
+	return spawn(r, "serve", "--config", r.SettingsPath(), "--log-level", "debug")
+}
+
+// spawn returns once the replica has connected to Slack.
+func spawn(r *rig.Rig, args ...string) *process {
 	r.T.Helper()
 	self, err := os.Executable()
 	r.Must(err)
-	log, err := os.CreateTemp(r.Dir, "replica-*.log")
+	log, err := os.CreateTemp(r.T.ArtifactDir(), "replica-*.log")
 	r.Must(err)
 	defer log.Close()
 	p := &process{rig: r, logPath: log.Name(), exited: make(chan struct{})}
-	p.cmd = exec.Command(self, "serve", "--config", r.SettingsPath(), "--log-level", "debug")
+	p.cmd = exec.Command(self, args...)
 	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = []string{"PATH=" + os.Getenv("PATH")}, log, log
 	_, err = p.cmd.StdinPipe()
 	r.Must(err)
@@ -114,3 +151,5 @@ func (p *process) checkLog() {
 func touch(r *rig.Rig, name string) error {
 	return os.WriteFile(filepath.Join(r.Files, name), nil, 0o600)
 }
+
+func exists(r *rig.Rig, name string) bool { return r.Absent(name)() != nil }
