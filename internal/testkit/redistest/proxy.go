@@ -58,6 +58,16 @@ func (p *Proxy) LoseReplies(choose func(request []byte) bool) {
 	p.lose = choose
 }
 
+// BeforeCommits calls look ahead of each commit, and holds up every request meanwhile. It replaces LoseReplies.
+func (p *Proxy) BeforeCommits(look func()) {
+	p.LoseReplies(func(request []byte) bool {
+		if IsCommit(request) {
+			look()
+		}
+		return false
+	})
+}
+
 // Lost counts the replies that were lost.
 func (p *Proxy) Lost() int { return int(p.lost.Load()) }
 

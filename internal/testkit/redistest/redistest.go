@@ -9,15 +9,21 @@ import (
 	"github.com/assent-bot/assent/internal/testkit/need"
 )
 
-// URL starts an empty server that stops with the test. It is a real one, unless none is installed.
+// URL is the address of a Scratch server.
 func URL(t testing.TB) string {
+	t.Helper()
+	return Scratch(t).URL()
+}
+
+// Scratch starts an empty server that stops with the test. It is a real one, unless none is installed.
+func Scratch(t testing.TB) *redisserver.Server {
 	t.Helper()
 	server, err := redisserver.Scratch(t.Context(), t.TempDir())
 	if errors.Is(err, redisserver.ErrNotInstalled) {
 		need.StandIn(t, "miniredis keeps nothing and differs from Redis in places; "+err.Error())
 		server, err = redisserver.Memory()
 	}
-	return untilCleanup(t, server, err).URL()
+	return untilCleanup(t, server, err)
 }
 
 // Real starts a durable server that the test can kill and restart, or skips the test.

@@ -1,11 +1,14 @@
 package loop
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +17,7 @@ import (
 	modelsim "github.com/assent-bot/assent/internal/sim/model"
 	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/testkit/redistest"
 )
 
 func TestPromiseNoPermissionNoCall(t *testing.T) {
@@ -97,26 +101,35 @@ func TestPromiseEveryAskOfAStepGoesOutTogether(t *testing.T) {
 }
 
 func TestPromiseANoIsAMessage(t *testing.T) {
-	const reason = "Not \"draft.txt\" — <use> *final.txt* & ask Raj.\n\tSecond line, ñ 🙂"
+	const opening = "Not \"draft.txt\" — <use> *final.txt* & ask Raj.\n\tSecond line, ñ 🙂 "
+	reason := opening + strings.Repeat("x", 2900)
 	o := serving(t, "")
 	run := o.Play("bea", func(c modelsim.Conversation) modelsim.Reply {
 		switch {
 		case c.Step == 0:
 			return modelsim.Reply{Calls: rig.Step{write("draft.txt")}}
-		case c.Step == 1 && strings.Contains(c.Results[0][0].Text, `"`+reason+`"`):
-			return modelsim.Reply{Calls: rig.Step{rig.Call("search", `{"query":"final"}`)}}
+		case c.Step == 1 && strings.Contains(c.Told(), reason):
+			return modelsim.Reply{Calls: rig.Step{rig.Call("search", `{"query":"final"}`), write("draft.txt")}}
 		}
 		return modelsim.Reply{Text: "Finished."}
 	})
 	o.Decline(o.Card("draft.txt"), reason)
-	if told := o.told(run, reason, "final"); !strings.HasPrefix(told[0], "NOT RUN.") {
-		t.Errorf("the result does not open by saying that the call was not run: %q", told[0])
+	if told := o.told(run, "", "final", "NOT RUN"); !strings.HasPrefix(told[0], "NOT RUN.") {
+		t.Errorf("the result does not open by saying that the call was not run: %.300q", told[0])
 	}
 	o.unwritten(run, "draft.txt", record.Declined, rig.Owner)
+
+	stopped := o.Start(rig.Step{write("other.txt")})
+	o.Decline(o.Card("other.txt"), "Never on a Friday.", "Stop")
+	o.ends(stopped, record.RunStopped)
+	next := o.Start()
+	o.Ended(next)
+	o.has(o.Heard(next).Opening, "Never on a Friday.")
 }
 
 func TestPromiseSilenceIsANo(t *testing.T) {
-	o := serving(t, "")
+	o := prepare(t, rig.Options{}, "")
+	daemon := o.Serve()
 	run := o.Start(rig.Step{write("answered.txt"), write("ignored.txt")})
 	answered, ignored := o.Card("answered.txt"), o.Card("ignored.txt")
 	if ask := o.waiting(run, 2)[0]; ask.Deadline.Sub(ask.AskedAt) != 30*time.Minute {
@@ -125,19 +138,36 @@ func TestPromiseSilenceIsANo(t *testing.T) {
 	o.Advance(28 * time.Minute)
 	o.Tap(answered, "approve")
 	o.Becomes(answered, "It ran.")
-	o.Advance(2 * time.Minute)
 
+	daemon.Stop() // so that the deadline passes and no timer fires
+	o.Advance(2 * time.Minute)
+	late := record.Answer{ID: ignored.Value("approve"), Actor: record.Operator("test"), Choice: record.Approve}
+	if o.App.Store.Update(o.Ctx, func(tx *store.Tx) error { _, err := o.App.Gate.Decide(tx, late); return err }) == nil {
+		t.Fatal("an approval was taken after the deadline")
+	}
+	o.Serve()
 	o.lacks(o.told(run, "wrote answered.txt", "NOT RUN. The ask expired")[1], "declined")
 	o.unwritten(run, "ignored.txt", record.Expired, "")
 	if card := o.Becomes(ignored, "Expired"); card.Has("approve") || !card.Has("run_again") {
 		t.Errorf("the expired card has the wrong buttons:\n%s", card.Shown())
 	}
+
+	o.Slack.Fail("chat.postMessage", slacksim.Fault{Status: 503, Times: -1})
+	unseen := o.Start(rig.Step{write("unseen.txt")})
+	o.waiting(unseen, 1)
+	o.Advance(pastTheDeadline)
+	o.unwritten(unseen, "unseen.txt", record.Expired, "")
 }
 
 func TestPromiseAYesIsNoWiderThanItsCardSaid(t *testing.T) {
 	o := serving(t, "propose_after: 0")
+	o.Asks(write("notes.txt"), "approve")
+	if !o.Asks(write("notes.txt"), "approve") {
+		t.Fatal("a yes to one call let a later one through")
+	}
+
 	run := o.Start(rig.Step{write("notes.txt")})
-	card := o.Card("notes.txt")
+	card := o.cardOf(run)
 	o.has(card.Shown(), `24h would cover: exactly this "path", any "content", and no other argument`)
 	o.Tap(card, "approve_grant")
 	o.Ended(run)
@@ -145,22 +175,42 @@ func TestPromiseAYesIsNoWiderThanItsCardSaid(t *testing.T) {
 		t.Error("a call that the card covered asked again")
 	}
 
-	staysOut := func(call modelsim.Call, resource func() error) {
+	staysOut := func(agent string, call modelsim.Call, resource func() error) {
 		t.Helper()
-		run := o.Start(rig.Step{call})
-		o.Decline(o.Await("the run's card", func(m slacksim.Message) bool { return record.RunOf(m.Value("approve")) == run }), "")
+		run := o.Play(agent, modelsim.Steps(rig.Step{call}))
+		o.Decline(o.cardOf(run), "")
 		o.Denied(rig.Denial{Run: run, Call: call, State: record.Declined, By: rig.Owner, Resource: resource})
 	}
 	kept := o.Holds("notes.txt", "later")
-	staysOut(write("notes.txt.bak"), o.Absent("notes.txt.bak"))
-	staysOut(rig.Call("write", `{"path":"notes.txt","content":"forced","force":true}`), kept)
-	staysOut(rig.Call("move", `{"source":"notes.txt","destination":"gone.txt"}`), kept)
+	staysOut("bea", write("notes.txt.bak"), o.Absent("notes.txt.bak"))
+	staysOut("bea", rig.Call("write", `{"path":"notes.txt","content":"forced","force":true}`), kept)
+	staysOut("bea", rig.Call("move", `{"source":"notes.txt","destination":"gone.txt"}`), kept)
+	o.Named("cal", "")
+	staysOut("cal", rig.Call("write", `{"path":"notes.txt","content":"by another agent"}`), kept)
 	o.Advance(24 * time.Hour)
-	staysOut(rig.Call("write", `{"path":"notes.txt","content":"a day on"}`), kept)
+	staysOut("bea", rig.Call("write", `{"path":"notes.txt","content":"a day on"}`), kept)
+}
+
+// cardOf waits for a run's open ask, and ends the test if the run ends without one.
+func (o office) cardOf(run string) slacksim.Message {
+	o.T.Helper()
+	var card slacksim.Message
+	o.Until("the run's card", func() bool {
+		if rig.Read(o.Rig, store.Run(run).OrNew).State != record.RunLive {
+			o.T.Fatalf("the run ended without asking, and the model was told %q", o.Finish(run))
+		}
+		for _, card = range o.Slack.Messages() {
+			if record.RunOf(card.Value("approve")) == run {
+				return true
+			}
+		}
+		return false
+	})
+	return card
 }
 
 func TestPromiseAtMostOnce(t *testing.T) {
-	o := prepare(t, rig.Options{NoSlack: true, LeaseTerm: 2 * time.Second}, "rules:\n  - {tool: office.wait, action: allow}")
+	o := prepare(t, rig.Options{NoSlack: true, LeaseTerm: 2 * time.Second}, "rules: [{tool: office.wait, action: allow}, {tool: office.crash, action: allow}]")
 	kill := o.spawn()
 	slow := rig.Call("wait", `{"name":"go"}`)
 	run := o.Start(rig.Step{slow}, rig.Step{slow})
@@ -175,6 +225,21 @@ func TestPromiseAtMostOnce(t *testing.T) {
 	if calls := o.Calls("wait"); len(calls) != 1 {
 		t.Errorf("the server received the call %d times", len(calls))
 	}
+
+	o.told(o.Start(rig.Step{rig.Call("crash", "{}")}), "OUTCOME UNKNOWN")
+	if calls := o.Calls("crash"); len(calls) != 1 {
+		t.Errorf("the server received the call that it died of %d times", len(calls))
+	}
+
+	// The second ask keeps the run live while the first is approved again.
+	run = o.Start(rig.Step{write("a.txt"), write("b.txt")})
+	asks := o.waiting(run, 2)
+	o.say("approve", asks[0].ID)
+	o.Until("the call to end", func() bool { return rig.Read(o.Rig, store.Call(asks[0].Calls[0].ID).OrNew).State.Final() })
+	o.refuses("already approved", "approve", asks[0].ID)
+	o.say("approve", asks[1].ID)
+	o.Ended(run)
+	o.written("a.txt", "b.txt")
 }
 
 // Not parallel, since it counts the goroutines of the whole process.
@@ -196,51 +261,87 @@ func TestPromiseAWaitingRunIsData(t *testing.T) {
 	first.Stop()
 	o.Serve().Stop()
 	o.written()
-	o.Serve()
-	for _, ask := range asks {
+	kill := o.spawn() // which shares no memory with those that asked
+	for _, ask := range asks[1:] {
 		o.say("approve", ask)
 	}
-	for i, id := range ids {
-		o.told(id, "wrote "+names[i])
+	for i := 1; i < runs; i++ {
+		o.told(ids[i], "wrote "+names[i])
 	}
-	o.written(names...)
+	kill()
+	o.Serve()
+	o.Advance(pastTheDeadline)
+	o.unwritten(ids[0], names[0], record.Expired, "")
+	o.written(names[1:]...)
 }
 
+// A replica can die between any two commits, so the ledger and the records must agree before each of them.
 func TestPromiseTheLedgerIsWrittenInTheSameCommit(t *testing.T) {
-	o := prepare(t, rig.Options{NoSlack: true}, "")
-	daemon := o.Serve()
-	run := o.Start(rig.Step{write("a.txt")})
-	ask := o.waiting(run, 1)[0]
-	daemon.Stop() // so that nothing can catch the ledger up afterwards
+	t.Parallel()
+	server := redistest.Scratch(t)
+	proxy := redistest.NewProxy(t, server)
+	o := office{rig.New(t, rig.Options{RedisURL: server.URL()}), server.URL()}
+	o.Agent("rules: [{tool: office.search, action: allow}, {tool: office.write, when: {path: blocked.txt}, action: block}]")
+	step := rig.Step{write("approved.txt"), search, write("blocked.txt"), write("declined.txt"), write("ignored.txt")}
+	run := o.Start(step)
 
-	approve := func(after error) error {
-		return o.App.Store.Update(o.Ctx, func(tx *store.Tx) error {
-			_, err := o.App.Gate.Decide(tx, record.Answer{ID: ask.ID, Actor: record.Operator("test"), Choice: record.Approve})
-			return errors.Join(err, after)
-		})
-	}
-	stands := func(state record.State, last record.EventKind) {
-		t.Helper()
-		events := rig.Read(o.Rig, func(tx *store.Tx) []record.Event { return tx.Ledger(run) })
-		call, event := rig.Read(o.Rig, store.Call(ask.Calls[0].ID).OrNew), events[len(events)-1]
-		if call.State != state || event.State != state || event.Kind != last {
-			t.Fatalf("the call is %s, and the ledger ends with %+v", call.State, event)
+	var looks atomic.Int64
+	proxy.BeforeCommits(func() {
+		looks.Add(1)
+		if gap, err := o.ledgerGap(run, len(step)); gap != "" || err != nil {
+			t.Errorf("between two commits, %s (error: %v)", gap, err)
 		}
-	}
-	if approve(errors.New("given up before the commit")) == nil {
-		t.Fatal("the commit went through")
-	}
-	stands(record.Waiting, record.EventAsked)
+	})
+	defer proxy.LoseReplies(nil)
+	settings, err := os.ReadFile(o.SettingsPath())
+	o.Must(err)
+	proxied := filepath.Join(o.Dir, "proxied.yaml")
+	o.Must(os.WriteFile(proxied, bytes.Replace(settings, []byte(server.URL()), []byte(proxy.URL()), 1), 0o600))
+	o.ServeFrom(proxied)
 
-	o.Must(approve(nil))
-	stands(record.Ready, record.EventDecided)
-	o.Serve()
+	approved := o.Card("approved.txt")
+	o.Tap(approved, "approve")
+	o.Becomes(approved, "It ran.")
+	declined := o.Card("declined.txt")
+	o.Decline(declined, "")
+	o.Becomes(declined, "Declined")
+	o.Advance(pastTheDeadline)
 	o.Ended(run)
+	if looks.Load() == 0 {
+		t.Error("no commit passed through the proxy")
+	}
 	var kinds []string
 	for _, event := range listed[record.Event](o, "log", run) {
-		kinds = append(kinds, string(event.Kind))
+		if event.Call == "" || event.Call == record.CallID(run, 1, 1) {
+			kinds = append(kinds, string(event.Kind))
+		}
 	}
 	if got, want := strings.Join(kinds, " "), "began requested judged asked decided started finished sealed"; got != want {
 		t.Errorf("the ledger has %q, want %q", got, want)
 	}
+}
+
+// ledgerGap says where a run of one step and its ledger disagree, or is empty.
+func (o office) ledgerGap(run string, calls int) (gap string, err error) {
+	for steady := false; !steady && err == nil; { // an earlier commit may still land between the reads
+		err = o.App.Store.View(o.Ctx, func(tx *store.Tx) error {
+			events, logged := tx.Ledger(run), map[string]record.State{}
+			for _, event := range events {
+				logged[event.Call] = event.State
+			}
+			gap = ""
+			for _, id := range record.CallIDs(run, 1, calls) {
+				if state := store.Call(id).OrNew(tx).State; state != logged[id] {
+					gap = fmt.Sprintf("call %s is %q, and %q in the ledger", id, state, logged[id])
+				}
+			}
+			sealed := slices.ContainsFunc(events, func(event record.Event) bool { return event.Kind == record.EventSealed })
+			if state := store.Run(run).OrNew(tx).State; sealed == (state == record.RunLive) {
+				gap = fmt.Sprintf("the run is %s, and its ledger's seal is there: %t", state, sealed)
+			}
+			steady = tx.LedgerCount(run) == len(events)
+			return nil
+		})
+	}
+	return gap, err
 }
