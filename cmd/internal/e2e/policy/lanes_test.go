@@ -160,7 +160,7 @@ func TestPastItsBudgetARunRaisesNoMoreCardsAndSaysWhatWasLeftUndone(t *testing.T
 	o.says(o.Finish(run)[3], "NOT RUN", "budget of 2")
 	o.ran("search", "query", "x")
 	heard := o.Heard(run)
-	o.says(heard.Opening+strings.Join(heard.Notes, "\n"), "may raise 2 more", "may raise 1 more", "no more approval cards")
+	o.says(heard.Opening+heard.Told(), "may raise 2 approval cards", "no more approval cards")
 	o.says(o.Showing("Left undone").Shown(), "Left undone", "path: d")
 }
 
