@@ -65,11 +65,13 @@ python_install() {
   echo "${*:2}" >"$1/installed.txt"
 }
 
-# real_test PATTERN [FLAG...] runs the matching tests of cmd/internal/e2e/real, and lets none be skipped.
-real_test() {
-  if [[ $(go test -tags real -list "$1" ./cmd/internal/e2e/real) != *Test* ]]; then
+# real_test PATTERN runs the matching tests of cmd/internal/e2e/real, and lets none be skipped.
+real_test() (
+  cd cmd/internal/e2e/real
+  go test -tags real -c -o "$tools/real.test"
+  if [ -z "$("$tools/real.test" -test.list "$1")" ]; then
     echo "no test of cmd/internal/e2e/real matches $1" >&2
-    return 1
+    exit 1
   fi
-  ASSENT_NO_SKIPS=1 go test -tags real -count=1 -timeout 30m -v -run "$1" ./cmd/internal/e2e/real "${@:2}"
-}
+  ASSENT_NO_SKIPS=1 "$tools/real.test" -test.timeout 30m -test.v -test.run "$1"
+)
