@@ -63,8 +63,8 @@ func provide(t *testing.T, script modelsim.Script) (settingsPath string) {
 		t.Fatal(err)
 	}
 	t.Cleanup(model.Close)
-	provider, path := model.Provider(config.Messages), filepath.Join(t.TempDir(), "assent.yaml")
-	text := fmt.Sprintf("redis: {url: 'unix:///nowhere'}\nproviders: {anthropic: {base_url: %q, api_key: %q}}\n", provider.BaseURL, provider.APIKey)
+	provider, path := model.Provider(config.Chat), filepath.Join(t.TempDir(), "assent.yaml")
+	text := fmt.Sprintf("redis: {url: 'unix:///nowhere'}\nproviders: {anthropic: {api: chat, base_url: %q, api_key: %q}}\n", provider.BaseURL, provider.APIKey)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
