@@ -76,10 +76,18 @@ func (t *tap) act(ctx context.Context) error {
 		}
 		return err
 	case cards.RevokeRule:
-		t.note = "The rule is revoked."
-		return t.gate.RevokeRule(ctx, t.value, t.actor())
+		return t.revokeRule(ctx)
 	}
 	return t.commit(ctx)
+}
+
+func (t *tap) revokeRule(ctx context.Context) error {
+	if err := t.gate.RevokeRule(ctx, t.value, t.actor()); err != nil {
+		return err
+	}
+	after, _ := store.Read(ctx, t.store, func(tx *store.Tx) string { return t.gate.AfterRevoke(tx, t.value) }) // it is revoked all the same
+	t.note = strings.TrimSpace("The rule is revoked. " + after)
+	return nil
 }
 
 func (t *tap) commit(ctx context.Context) error {
@@ -117,7 +125,8 @@ func (t *tap) change(tx *store.Tx) (err error) {
 	case cards.DismissRule:
 		err = t.gate.Dismiss(tx, t.value, t.actor())
 	case cards.RevokeGrant:
-		t.note, err = "The grant is revoked.", t.gate.RevokeGrant(tx, t.value, t.actor())
+		t.note = strings.TrimSpace("The grant is revoked. " + t.gate.AfterRevoke(tx, t.value)) // while it is there to be read
+		err = t.gate.RevokeGrant(tx, t.value, t.actor())
 	case cards.RemoveNote:
 		agent, id, _ := strings.Cut(t.value, " ")
 		err = t.gate.RemoveNote(tx, agent, id, t.actor())

@@ -164,3 +164,11 @@ func TestPlainForms(t *testing.T) {
 		g.message("a hold", Plain(Ask(held(cardOf(mail())), owners)))
 	})
 }
+
+func TestHomeSaysWhatHasEnded(t *testing.T) {
+	goldenFile(t, "ended", func(g *golden) {
+		grant, rule := desk().Grants[0], desk().Rules[0]
+		grant.Ended, rule.Revoked = "its tool's rules changed", true
+		g.home("a grant that ended, and a revoked rule that is still in a file", Desk{Owned: 1, Admin: true, Grants: []view.Grant{grant}, Rules: []view.Rule{rule}})
+	})
+}

@@ -149,11 +149,12 @@ var runStates = map[record.RunState]string{
 }
 
 func homeGrant(grant view.Grant) []slack.Block {
-	return []slack.Block{paragraph(grantLines(grant)...), actions("grant:"+grant.ID, button(RevokeGrant, "Revoke", grant.ID))}
-}
-
-func grantLines(grant view.Grant) []inline {
-	return []inline{bold(line(grant.Agent + " may use " + grant.Tool)), words("\n" + line(grant.Words) + "\nGranted by "), person(grant.By), words(", until "), date(grant.Until)}
+	heading, label, end := grant.Agent+" may use "+grant.Tool, "Revoke", []inline{words(", until "), date(grant.Until)}
+	if grant.Ended != "" {
+		heading, label, end = grant.Agent+"'s grant for "+grant.Tool+" has ended", "Remove", []inline{words(", ended because " + line(grant.Ended))}
+	}
+	parts := append([]inline{bold(line(heading)), words("\n" + line(grant.Words) + "\nGranted by "), person(grant.By)}, end...)
+	return []slack.Block{paragraph(parts...), actions("grant:"+grant.ID, button(RevokeGrant, label, grant.ID))}
 }
 
 func homeNote(note view.Note) []slack.Block {
@@ -164,10 +165,17 @@ func homeNote(note view.Note) []slack.Block {
 }
 
 func homeRule(rule view.Rule) []slack.Block {
-	revoke := button(RevokeRule, "Revoke", rule.ID).WithConfirm(confirm("Revoke this rule?", "Its lines leave the agent's file, and these calls ask again.", "Revoke"))
+	title, what := bold(line(rule.Agent)), "\n"+text.Cut(ruleWords(rule.Words), 2*longestLine)
+	if rule.Revoked {
+		blocks := []slack.Block{paragraph(title, words(what+"\nRevoked by "), person(rule.By), words(", but still "+rule.Where()+". Delete the line there."))}
+		if len(rule.FileLines) > 0 {
+			blocks = append(blocks, actions("rule:"+rule.ID, button(RevokeRule, "Remove from file", rule.ID)))
+		}
+		return blocks
+	}
+	revoke := button(RevokeRule, "Revoke", rule.ID).WithConfirm(confirm("Revoke this rule?", "It stops applying on every replica, and its lines leave the agent's file.", "Revoke"))
 	return []slack.Block{
-		paragraph(bold(line(rule.Agent)), words("\n"+text.Cut(ruleWords(rule.Words), 2*longestLine)+"\nAccepted by "), person(rule.By),
-			words(fmt.Sprintf(", used %s, kept %s.", text.Count(rule.Uses, "time"), rule.Where()))),
+		paragraph(title, words(what+"\nAccepted by "), person(rule.By), words(fmt.Sprintf(", used %s, kept %s.", text.Count(rule.Uses, "time"), rule.Where()))),
 		actions("rule:"+rule.ID, revoke),
 	}
 }

@@ -61,7 +61,7 @@ func TestALiveRunHearsOfARevertAtItsNextStep(t *testing.T) {
 	o.Becomes(notice, "1 of 1 call undone")
 	o.answer(card, "approve")
 	o.Ended(run)
-	o.says(strings.Join(o.Heard(run).Notes, "\n"), "reverted 1 of your calls", "move a to b")
+	o.says(o.Heard(run).Told(), "reverted 1 of your calls", "move a to b")
 }
 
 func TestRevertLastsADay(t *testing.T) {

@@ -14,7 +14,9 @@ import (
 	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	modelsim "github.com/assent-bot/assent/internal/sim/model"
 	slacksim "github.com/assent-bot/assent/internal/sim/slack"
+	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/testkit/browsertest"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 const describedTools = `max_live_runs: 9
@@ -214,4 +216,21 @@ func TestAPlainCardWorksOnAPhone(t *testing.T) {
 	p.tap("dialog.confirm", "Approve")
 	o.Ended(run)
 	has(t, strings.Join(o.Ran("send", "to"), " "), "ana@partner.example")
+}
+
+func TestAnEndedGrantCanBeRemovedOnAPhone(t *testing.T) {
+	o := open(t, rig.Options{}, describedTools)
+	o.Asks(rig.Mail("raj@partner.example", "Paid, thanks."), "approve_grant")
+	o.Agent(describedTools + "  - {tool: office.send, action: always_ask}")
+	o.Until("the grant to end", func() bool {
+		grants := rig.Read(o.Rig, func(tx *store.Tx) []view.Grant { return view.Grants(tx, "bea", 1) })
+		return len(grants) == 1 && grants[0].Ended != ""
+	})
+
+	p := o.phone(rig.Owner)
+	p.tap("header", "Home")
+	p.shows("has ended")
+	p.fits("home-ended")
+	p.tap("#home", "Remove")
+	p.shows("The grant is revoked.")
 }
