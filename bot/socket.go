@@ -76,7 +76,10 @@ func (b *Bot) dial(ctx context.Context) (*socket, error) {
 	if err := b.listener.join(ctx); err != nil {
 		return nil, fmt.Errorf("%w: %w", errNotListed, err)
 	}
-	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, WriteBufferSize: 32 << 10}            // an acknowledgement must fit one frame
+	dialer := websocket.Dialer{
+		Proxy:           http.DefaultTransport.(*http.Transport).Proxy, // http.ProxyFromEnvironment would miss the variables in .env
+		WriteBufferSize: 32 << 10,                                      // an acknowledgement must fit one frame
+	}
 	conn, _, err := dialer.DialContext(ctx, address, http.Header{"Origin": {"https://api.slack.com"}}) //nolint:bodyclose // the library says that it need not be
 	if err != nil {
 		return nil, fmt.Errorf("opening the socket: %w", err)
