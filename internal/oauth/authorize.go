@@ -124,4 +124,3 @@ func union(scopes, more []string) []string {
 	}
 	return scopes
 }
-

@@ -30,9 +30,9 @@ type reply struct {
 	done <-chan struct{} // of the request's context
 
 	mu       sync.Mutex
-	unsent   bool     // no byte of the request has left
-	response *message // from a child
-	failure *statusError // from HTTP
+	unsent   bool         // no byte of the request has left
+	response *message     // from a child
+	failure  *statusError // from HTTP
 	body     []byte
 }
 

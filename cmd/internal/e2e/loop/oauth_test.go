@@ -19,8 +19,8 @@ import (
 
 	"github.com/assent-bot/assent/cmd/internal/cli"
 	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
-	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
 	modelsim "github.com/assent-bot/assent/internal/sim/model"
 	oauthsim "github.com/assent-bot/assent/internal/sim/oauth"
 	toolsim "github.com/assent-bot/assent/internal/sim/tool"
