@@ -41,6 +41,9 @@ func (r *Runner) stepInTurn(ctx context.Context, lease *store.Lease) error {
 
 // checkRoom refuses a new run while too much work is queued. The agents that queued it are refused first.
 func checkRoom(tx *store.Tx, agent string) error {
+	if tx.SurelyUnder(busyAt, record.Steps, record.Calls) {
+		return nil
+	}
 	queued := tx.Backlog(record.Steps, record.Calls)
 	if queued < busyAt || queued < fullAt && store.LiveRuns(agent).Count(tx) == 0 {
 		return nil

@@ -20,7 +20,7 @@ func (tx *Tx) Brief(id string) *record.Brief {
 // UseBrief stores a brief unless it is there, and keeps it for as long as the run is kept.
 func (tx *Tx) UseBrief(run, id string, brief *record.Brief) {
 	BriefUsers(id).Add(tx, run)
-	if _, known := tx.store.briefs.Load(id); known && tx.attempt == 0 {
+	if _, known := tx.store.briefs.Load(id); known && tx.optimistic {
 		tx.check("exists", tx.key(string(Brief(id))))
 		return
 	}

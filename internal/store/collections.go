@@ -187,8 +187,9 @@ func (s Set) Join(tx *Tx, member string, job record.Job) {
 }
 
 // Fewer reports whether the set has fewer than n members, and if so has the commit check that it still does.
+// A first attempt spares the read and takes it to be so. If it is not, the commit conflicts and the next attempt looks.
 func (s Set) Fewer(tx *Tx, n int) bool {
-	if s.Count(tx) >= n {
+	if !tx.optimistic && s.Count(tx) >= n {
 		return false
 	}
 	tx.check("fewer", tx.key(string(s)), "SCARD", n)

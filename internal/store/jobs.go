@@ -131,6 +131,19 @@ func (tx *Tx) Backlog(queues ...record.Queue) int {
 	})
 }
 
+// SurelyUnder reports whether Backlog is known to be under n without a read. As with Set.Fewer, the commit checks it.
+func (tx *Tx) SurelyUnder(n int, queues ...record.Queue) bool {
+	if !tx.optimistic {
+		return false
+	}
+	for _, queue := range queues {
+		for _, stream := range []string{queueKey(queue), takenKey(queue)} {
+			tx.check("fewer", tx.key(stream), "XLEN", n/len(queues)/2)
+		}
+	}
+	return true
+}
+
 // DropJobs discards a page of a queue's jobs from before a time, and reports whether there were any.
 // It is for queues that nobody works: messages, where no Slack is configured.
 func (tx *Tx) DropJobs(queue record.Queue, before time.Time) bool {

@@ -52,7 +52,7 @@ func (tx *Tx) Load(keys ...Named) {
 		if text, ok := found.(string); ok {
 			e.stored = splitHeader(text)
 		}
-		tx.cache.put(names[i], e.stored)
+		tx.remember(names[i], e.stored)
 	}
 }
 
@@ -192,7 +192,7 @@ func (tx *Tx) flushRecords() {
 		if e.value != nil {
 			text = string(tx.encode(header, e.value))
 		}
-		tx.cache.put(name, splitHeader(text))
+		tx.remember(name, splitHeader(text))
 		tx.written.put(name, splitHeader(text))
 		switch {
 		case e.value == nil:

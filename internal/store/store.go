@@ -52,6 +52,7 @@ type Store struct {
 	replicas  atomic.Int64 // of Redis itself
 	upgraded  atomic.Bool
 	offerTo   atomic.Pointer[worker]
+	seldom    sync.Map // record name to stored; see seldomChanges
 	briefs    sync.Map
 	observe   func(record.Event)
 }

@@ -32,6 +32,7 @@ type Tx struct {
 	size        int // of the values to be written
 	replicas    bool
 	attempt     int
+	optimistic  bool // a first attempt at a commit, which may assume what the commit then checks
 
 	cache     readCache // nil outside a lease
 	usedCache bool
@@ -49,7 +50,7 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 func (s *Store) update(ctx context.Context, cache readCache, change func(*Tx) error) error {
 	for attempt := range maxAttempts {
 		tx := s.begin(ctx, cache)
-		tx.attempt = attempt
+		tx.attempt, tx.optimistic = attempt, attempt == 0
 		if err := tx.run(change); err == nil {
 			if err := tx.commit(); !errors.Is(err, errConflict) {
 				return err
