@@ -5,10 +5,11 @@ RUN go mod download
 COPY . .
 RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w" -o /out/assent ./cmd/assent
 
-# Node is here for MCP servers that start with npx. There is no Redis: set redis.url or ASSENT_REDIS_URL.
+# Node is here for MCP servers that start with npx, and bubblewrap for those with a sandbox.
+# There is no Redis: set redis.url or ASSENT_REDIS_URL.
 FROM node:22-bookworm-slim
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates tini \
+ && apt-get install -y --no-install-recommends bubblewrap ca-certificates tini \
  && rm -rf /var/lib/apt/lists/* \
  && install -d -o node -g node /config
 COPY --from=build /out/assent /usr/local/bin/assent

@@ -18,7 +18,6 @@ import (
 const (
 	listed      = cards.MostOnHome + 1 // the one more tells Home that a list goes on
 	week        = 7 * 24 * time.Hour
-	statsRuns   = 500 // of each agent, the latest
 	scannedAsks = 1000
 )
 
@@ -108,7 +107,7 @@ func grantsOf(tx *store.Tx, agents []string) []view.Grant {
 }
 
 func weekOf(tx *store.Tx, agents []string) []view.Figures {
-	return view.LoadStats(tx, agents[:min(len(agents), listed)], tx.Now().Add(-week), statsRuns).Agents
+	return view.LoadStats(tx, agents[:min(len(agents), listed)], tx.Now().Add(-week)).Agents
 }
 
 // desk collects what one person owns or administers, and nothing else.

@@ -31,7 +31,7 @@ func (r *retryAfters) left(ctx context.Context, method string) time.Duration {
 	if time.Since(known.read) > retryAfterFresh {
 		ctx, cancel := context.WithTimeout(ctx, retryAfterRead)
 		defer cancel()
-		until, _ := store.Read(ctx, r.store, func(tx *store.Tx) time.Time { return store.Pauses.Time(tx, method) })
+		until, _ := store.Read(ctx, r.store, func(tx *store.Tx) time.Time { return store.RetryAfter.Time(tx, method) })
 		known = r.merge(method, closure{until: until, read: time.Now()})
 	}
 	return known.until.Sub(r.store.Now())
@@ -40,7 +40,7 @@ func (r *retryAfters) left(ctx context.Context, method string) time.Duration {
 func (r *retryAfters) set(ctx context.Context, method string, wait time.Duration) {
 	until := r.merge(method, closure{until: r.store.Now().Add(wait)}).until
 	_ = r.store.Update(ctx, func(tx *store.Tx) error { // without it, the others find out from a 429 of their own
-		store.Pauses.SetTime(tx, method, until)
+		store.RetryAfter.SetTime(tx, method, until)
 		return nil
 	})
 }

@@ -106,17 +106,26 @@ func Uses(agent string) Counters { return Counters("uses:" + agent) }
 // Replica is what a daemon says of itself.
 func Replica(id string) Key[record.Replica] { return Key[record.Replica]("replica:" + id) }
 
+// Listener is a replica's report on the taps that it has heard. Redis drops it unless it is renewed.
+func Listener(id string) Key[record.Listener] { return Key[record.Listener]("listener:" + id) }
+
+// Login holds an agent's OAuth tokens for one of its servers.
+func Login(agent, server string) Key[record.Login] {
+	return Key[record.Login]("login:" + agent + ":" + server)
+}
+
 // Keys that a namespace has once.
 const (
 	Secret        Key[record.Secret]    = "secret"
 	SetAside      List[record.SetAside] = "set-aside"
+	Listeners     Key[record.Listeners] = "listeners" // the replicas that take taps
 	EndedRuns     Index                 = "ended"
 	OpenProposals Index                 = "proposals"
 	Unsettled     Index                 = "unsettled" // agents with accepted rules that are not yet in every file
 	LastSuccess   Counters              = "last-success"
 	LastAnswer    Counters              = "last-answer"
-	Pauses        Counters              = "retry-after" // until when each Slack method is closed
-	Upkeep        Counters              = "upkeep"      // how far housekeeping has come, under the names below
+	RetryAfter    Counters              = "retry-after" // until when each Slack method is closed
+	Upkeep        Counters              = "upkeep"      // how far housekeeping has come, under the names in upkeep.go
 
 	heartbeats Index = "replicas"
 )
@@ -137,9 +146,5 @@ func formerQueueKey(queue record.Queue) string { return "queue:" + string(queue)
 func sequenceKey(name string) string           { return "sequence:" + name }
 func senderKey(name string) string             { return "commit:" + name }
 func paceKey(name string) string               { return "pace:" + name }
-
-// The times in Upkeep.
-const (
-	FilledIn           = "filled-in"           // the runs of format 1 were given their rows and brief users
-	TranscriptsDropped = "transcripts-dropped" // runs that ended before this have no conversation
-)
+func paceWaitingKey(name string) string        { return "pace-waiting:" + name }
+func paceLastKey(name string) string           { return "pace-last:" + name }

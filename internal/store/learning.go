@@ -6,9 +6,6 @@ import (
 	"github.com/assent-bot/assent/internal/record"
 )
 
-// LearningTrimmed is the time in Upkeep at which a replica last looked for proposals and topics to trim.
-const LearningTrimmed = "learning-trimmed"
-
 // ForgetUses removes an accepted rule's counter.
 func ForgetUses(tx *Tx, agent, id string) { tx.write("HDEL", tx.key(string(Uses(agent))), id) }
 

@@ -7,12 +7,6 @@ import (
 	"github.com/assent-bot/assent/internal/record"
 )
 
-// Listeners lists the replicas that take taps.
-const Listeners Key[record.Listeners] = "listeners"
-
-// Listener is a replica's report on the taps that it has heard. Redis drops it unless it is renewed.
-func Listener(id string) Key[record.Listener] { return Key[record.Listener]("listener:" + id) }
-
 // Listen stores this process's report for ttl, and lists it among the listeners.
 // It also takes out those whose reports have lapsed, and returns their ids.
 func (tx *Tx) Listen(report record.Listener, ttl time.Duration) (lapsed []string) {

@@ -15,7 +15,7 @@ type Pace struct {
 }
 
 // waiting orders the messages that wait for a turn.
-func (p Pace) waiting() Index { return Index("pace-waiting:" + p.Name) }
+func (p Pace) waiting() Index { return Index(paceWaitingKey(p.Name)) }
 
 // Withdraw gives up a message's place among those that wait.
 func (p Pace) Withdraw(tx *Tx, message string) { p.waiting().Remove(tx, message) }
@@ -54,7 +54,7 @@ return 0`)
 // TakeTurn spends a turn on an agent's message and returns zero, or returns how long its turn should take to come.
 // The message then keeps its place. Its turn comes sooner if those ahead of it leave theirs unused.
 func (s *Store) TakeTurn(ctx context.Context, pace Pace, agent, message string) (time.Duration, error) {
-	keys := []string{s.prefix + paceKey(pace.Name), s.prefix + string(pace.waiting()), s.prefix + "pace-last:" + pace.Name}
+	keys := []string{s.prefix + paceKey(pace.Name), s.prefix + string(pace.waiting()), s.prefix + paceLastKey(pace.Name)}
 	wait, err := turnScript.Run(ctx, s.client, keys, max(1, pace.Interval.Milliseconds()), pace.Burst, s.Now().UnixMilli(), agent, message).Int64()
 	return time.Duration(wait) * time.Millisecond, s.fault(ctx, err)
 }

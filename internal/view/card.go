@@ -91,8 +91,8 @@ func (c *Card) Waiting() []Call {
 // Batch reports whether the card is about several calls.
 func (c *Card) Batch() bool { return len(c.Calls) > 1 }
 
-// Grave reports whether approving takes a confirmation: it cannot be undone, and is not known to stay inside.
-func (c *Card) Grave() bool {
+// NeedsConfirm reports whether approving takes a confirmation: it cannot be undone, and is not known to stay inside.
+func (c *Card) NeedsConfirm() bool {
 	effect := c.Calls[0].Effect
 	return effect.Reversibility == string(config.Irreversible) && (effect.Reach == string(config.External) || effect.Reach == "")
 }

@@ -17,7 +17,7 @@ type Proposal struct {
 	State     record.ProposalState `json:"state"`
 	AboveLine int                  `json:"above_line,omitempty"` // where the rule would go; absent for the end
 	Approvals []Approval           `json:"approvals"`
-	Hasty     int                  `json:"approvals_under_2s"`
+	Quick     int                  `json:"approvals_under_2s"`
 	Asks      int                  `json:"asks_replayed"`
 	Declines  int                  `json:"declines_checked"`
 	Narrow    Option               `json:"narrow"`
@@ -63,7 +63,7 @@ func ProposalOf(p *record.Proposal) Proposal {
 	for _, approval := range p.Approvals {
 		shown.Approvals = append(shown.Approvals, Approval{By: approval.By, At: approval.At, Title: approval.Title, Calls: len(approval.Calls)})
 		if approval.Took < reflex {
-			shown.Hasty++
+			shown.Quick++
 		}
 	}
 	return shown
@@ -97,7 +97,7 @@ func (p Proposal) Replayed(option Option) string {
 
 // QuickApprovals says how many of the approvals were too quick to have been read.
 func (p Proposal) QuickApprovals() string {
-	return fmt.Sprintf("%d of %s took under 2 seconds.", p.Hasty, text.Count(len(p.Approvals), "approval"))
+	return fmt.Sprintf("%d of %s took under 2 seconds.", p.Quick, text.Count(len(p.Approvals), "approval"))
 }
 
 // Place says where in the agent's file the lines go.

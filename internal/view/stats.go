@@ -68,7 +68,7 @@ func (t tallies) of(name string) *Figures {
 }
 
 // LoadStats works out the agents' figures since a time.
-func LoadStats(tx *store.Tx, agents []string, since time.Time, _ int) Stats {
+func LoadStats(tx *store.Tx, agents []string, since time.Time) Stats {
 	byAgent, byTool, byOwner := tallies{}, tallies{}, tallies{}
 	filledIn := !store.Upkeep.Time(tx, store.FilledIn).IsZero()
 	for _, name := range agents {

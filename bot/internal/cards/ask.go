@@ -48,7 +48,7 @@ func askBlocks(card *view.Card) []slack.Block {
 	}
 	top = append(top, words("\n"+text.Cut(card.Stakes(), longestLine)))
 	if first.Escalated {
-		top = append(top, words("\n"+line(first.Why)))
+		top = append(top, words("\n"+shortLine(first.Why)))
 	}
 	body := []slack.RichTextElement{section(top...)}
 	if !card.Batch() && len(first.Fields) > 0 {
@@ -81,7 +81,7 @@ func askBlocks(card *view.Card) []slack.Block {
 func joinLines(lines []string, most int, where string) string {
 	var kept []string
 	for _, s := range lines[:min(len(lines), most)] {
-		kept = append(kept, line(s))
+		kept = append(kept, shortLine(s))
 	}
 	if left := len(lines) - most; left > 0 {
 		kept = append(kept, fmt.Sprintf("… and %s more, in %s", text.Number(left), where))
@@ -109,7 +109,7 @@ func preview(found *record.Preview) []slack.RichTextElement {
 	case found == nil:
 		return nil
 	case found.State != record.Done:
-		return []slack.RichTextElement{section(bold("PREVIEW FAILED: "), words(line(view.Sentence(cmp.Or(found.Text, "no reason was given")))))}
+		return []slack.RichTextElement{section(bold("PREVIEW FAILED: "), words(shortLine(view.Sentence(cmp.Or(found.Text, "no reason was given")))))}
 	}
 	return []slack.RichTextElement{section(bold("Preview")), code(excerpt(cmp.Or(view.Visible(strings.TrimSpace(found.Text)), "(empty)"), previewShare, 24))}
 }
@@ -160,7 +160,7 @@ func buttons(card *view.Card) slack.Block {
 	}
 	var elements []slack.BlockElement
 	for _, approval := range approvals {
-		if card.Grave() {
+		if card.NeedsConfirm() {
 			approval.WithConfirm(confirm("This cannot be undone", lastWord(card), approval.Text.Text))
 		}
 		elements = append(elements, approval)

@@ -66,8 +66,8 @@ func excerpt(s string, limit, lines int) string {
 	return fmt.Sprintf("%s… (+%s, in Details)", start, text.Count(len([]rune(rest)), "character"))
 }
 
-// line makes untrusted text into one short line.
-func line(s string) string { return text.Cut(view.OneLine(s), longestLine) }
+// shortLine makes untrusted text into one short line.
+func shortLine(s string) string { return text.Cut(view.OneLine(s), longestLine) }
 
 // push makes text inert as a message's top-level text, which Slack parses and phones show.
 func push(s string) string { return inert.Replace(text.Cut(s, 500)) }
@@ -97,7 +97,7 @@ func personName(id string) string {
 
 func person(id string) inline {
 	if !IsUserID(id) {
-		return words(line(cmp.Or(personName(id), "someone")))
+		return words(shortLine(cmp.Or(personName(id), "someone")))
 	}
 	return slack.NewRichTextSectionUserElement(id, nil)
 }

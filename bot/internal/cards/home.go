@@ -127,10 +127,10 @@ func homeAgent(agent view.Agent) []slack.Block {
 }
 
 func agentLines(agent view.Agent) []inline {
-	parts := []inline{bold(line(agent.Name))}
+	parts := []inline{bold(shortLine(agent.Name))}
 	switch {
 	case agent.Broken != "":
-		parts = append(parts, words("\nITS FILE IS BROKEN, so it starts nothing: "+line(agent.Broken)))
+		parts = append(parts, words("\nITS FILE IS BROKEN, so it starts nothing: "+shortLine(agent.Broken)))
 	case agent.PausedBy != "":
 		parts = append(parts, words("\nPaused by "), person(agent.PausedBy))
 	case agent.NextRun.IsZero():
@@ -151,21 +151,21 @@ var runStates = map[record.RunState]string{
 func homeGrant(grant view.Grant) []slack.Block {
 	heading, label, end := grant.Agent+" may use "+grant.Tool, "Revoke", []inline{words(", until "), date(grant.Until)}
 	if grant.Ended != "" {
-		heading, label, end = grant.Agent+"'s grant for "+grant.Tool+" has ended", "Remove", []inline{words(", ended because " + line(grant.Ended))}
+		heading, label, end = grant.Agent+"'s grant for "+grant.Tool+" has ended", "Remove", []inline{words(", ended because " + shortLine(grant.Ended))}
 	}
-	parts := append([]inline{bold(line(heading)), words("\n" + line(grant.Words) + "\nGranted by "), person(grant.By)}, end...)
+	parts := append([]inline{bold(shortLine(heading)), words("\n" + shortLine(grant.Words) + "\nGranted by "), person(grant.By)}, end...)
 	return []slack.Block{paragraph(parts...), actions("grant:"+grant.ID, button(RevokeGrant, label, grant.ID))}
 }
 
 func homeNote(note view.Note) []slack.Block {
 	return []slack.Block{
-		paragraph(bold(line(note.Agent)), words(` remembers "`+line(note.Text)+"\"\nFrom "), person(note.By), words(", "), date(note.At)),
+		paragraph(bold(shortLine(note.Agent)), words(` remembers "`+shortLine(note.Text)+"\"\nFrom "), person(note.By), words(", "), date(note.At)),
 		actions("note:"+note.ID, button(RemoveNote, "Remove", note.Agent+" "+note.ID)),
 	}
 }
 
 func homeRule(rule view.Rule) []slack.Block {
-	title, what := bold(line(rule.Agent)), "\n"+text.Cut(ruleWords(rule.Words), 2*longestLine)
+	title, what := bold(shortLine(rule.Agent)), "\n"+text.Cut(ruleWords(rule.Words), 2*longestLine)
 	if rule.Revoked {
 		blocks := []slack.Block{paragraph(title, words(what+"\nRevoked by "), person(rule.By), words(", but still "+rule.Where()+". Delete the line there."))}
 		if len(rule.FileLines) > 0 {
@@ -185,5 +185,5 @@ func figures(f view.Figures) slack.Block {
 	if len(f.Warnings) > 0 {
 		text += "\nWARNING: " + strings.Join(f.Warnings, "\nWARNING: ")
 	}
-	return paragraph(bold(line(f.Name)), words(text))
+	return paragraph(bold(shortLine(f.Name)), words(text))
 }

@@ -85,7 +85,7 @@ func EditForm(card *view.Card, metadata string) slack.ModalViewRequest {
 		input := slack.NewPlainTextInputBlockElement(nil, inputAction)
 		input.InitialValue, input.MaxLength = field.Value, longestInput
 		input.Multiline = !field.Pinned || len(field.Value) > 60 || strings.Contains(field.Value, "\n")
-		block := slack.NewInputBlock(FieldBlock(field.Name), plain(cmp.Or(strings.TrimSpace(line(field.Name)), "(no name)")), nil, input)
+		block := slack.NewInputBlock(FieldBlock(field.Name), plain(cmp.Or(strings.TrimSpace(shortLine(field.Name)), "(no name)")), nil, input)
 		block.Optional = strings.TrimSpace(field.Value) == ""
 		blocks = append(blocks, block)
 	}

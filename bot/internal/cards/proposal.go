@@ -21,7 +21,7 @@ func Proposal(p view.Proposal) Message {
 	if p.State != record.Open {
 		return Message{Text: push(fmt.Sprintf("A rule for %s was %s", p.Agent, p.State)), Blocks: closedProposal(p)}
 	}
-	headline := line(p.Headline())
+	headline := shortLine(p.Headline())
 	accept := button(AcceptRule, "Accept rule", p.ID).WithStyle(slack.StylePrimary)
 	if p.Narrow.Leak != "" {
 		accept.WithConfirm(confirm("Data could leave unasked", view.OneLine(view.Sentence(p.Narrow.Leak)), "Accept rule"))
@@ -99,7 +99,7 @@ func closedProposal(p view.Proposal) []slack.Block {
 		shown = *p.Taken
 	}
 	ending = append(ending, words(". "+text.Cut(view.OneLine(p.Ending()), 2*longestLine)))
-	body := []slack.RichTextElement{section(bold(line("A rule for "+p.Agent+" and "+p.Tool)), words("\n"+ruleWords(shown.Words))), section(ending...)}
+	body := []slack.RichTextElement{section(bold(shortLine("A rule for "+p.Agent+" and "+p.Tool)), words("\n"+ruleWords(shown.Words))), section(ending...)}
 	if p.State != record.Accepted {
 		return []slack.Block{rich(body...)}
 	}

@@ -92,7 +92,7 @@ func Notice(notice *view.Notice) Message {
 		body = append(body, section(bold("Being reverted"), words(" by "), person(by), words(".")))
 	case notice.Failure != "":
 		body = append(body, section(bold("REVERT FAILED"), words(", asked for by "), person(by),
-			words(fmt.Sprintf(": %s. %s", line(notice.Failure), notice.Progress()))))
+			words(fmt.Sprintf(": %s. %s", shortLine(notice.Failure), notice.Progress()))))
 	case by != "":
 		body = append(body, section(bold("Reverted"), words(" by "), person(by), words(". "+notice.Progress())))
 	}
@@ -123,7 +123,7 @@ func Reminder(waiting []view.Card, owners []string, opening bool) Message {
 		}
 	}
 	return Message{Text: pushTo(owners, headline), Blocks: []slack.Block{
-		paragraph(bold(line(headline)), words("\n"+joinLines(lines, mostListed, "the Home tab"))),
+		paragraph(bold(shortLine(headline)), words("\n"+joinLines(lines, mostListed, "the Home tab"))),
 		footnote(addressed(owners, "Answer on the cards above, or in Assent's Home tab. "+deadline(soonest))),
 	}}
 }

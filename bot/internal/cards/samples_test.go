@@ -73,7 +73,7 @@ func held(card *view.Card) *view.Card {
 func proposal() view.Proposal {
 	const leak = "bea can read mail and send it, both without asking"
 	return view.Proposal{
-		ID: "p1.v1", Agent: "bea", Tool: "mail.send", State: record.Open, AboveLine: 12, Asks: 4, Hasty: 1,
+		ID: "p1.v1", Agent: "bea", Tool: "mail.send", State: record.Open, AboveLine: 12, Asks: 4, Quick: 1,
 		Approvals: []view.Approval{{By: owner, At: morning, Title: "write to Ana", Calls: 1}, {By: "cli:ops", At: morning, Title: "write to Raj", Calls: 2}},
 		Narrow:    view.Option{Words: []string{"allow mail to Ana or Raj"}, Lines: []string{"- {when: {to: {in: [ana, raj]}}}"}, Spared: 3, Leak: leak},
 		Wider: &view.Option{

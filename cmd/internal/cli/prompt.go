@@ -133,7 +133,7 @@ func (p *prompt) take(ctx context.Context, card *view.Card, line string) error {
 	switch {
 	case choice == "":
 		p.ask(card)
-	case card.Grave():
+	case card.NeedsConfirm():
 		p.pending = choice
 		p.sh.printf("%s Type yes to confirm: ", card.Stakes())
 	default:

@@ -26,7 +26,7 @@ func statsCommand(sh *shell) *cobra.Command {
 	since := sinceFlag(cmd, 30)
 	return listing(sh, cmd, func(tx *store.Tx, a *app.App, args []string) (view.Stats, error) {
 		agents, err := agentsNamed(a.Catalog, args)
-		return view.LoadStats(tx, agents, tx.Now().Add(-time.Duration(*since)), 0), err
+		return view.LoadStats(tx, agents, tx.Now().Add(-time.Duration(*since))), err
 	}, func(stats view.Stats) {
 		sh.printf("Since %s\n", clock(stats.Since))
 		sh.showFigures("Agent", stats.Agents)

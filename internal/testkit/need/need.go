@@ -19,6 +19,7 @@ var installHints = map[string]string{
 	"redis-server":          "apt install redis-server, or brew install redis",
 	"valkey-server":         "apt install valkey-server, or brew install valkey",
 	"chromium":              "apt install chromium, or brew install --cask google-chrome",
+	"bwrap":                 "apt install bubblewrap",
 	"node":                  "apt install nodejs, or brew install node",
 	"mcp-server-filesystem": "npm install -g @modelcontextprotocol/server-filesystem",
 }

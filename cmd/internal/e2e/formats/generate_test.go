@@ -125,5 +125,18 @@ func (in installation) leaveRunsWaiting(daemon *rig.Replica) {
 
 	in.announce()
 	in.change(func(tx *store.Tx) error { tx.Redraw(record.CardSubject, card.Value("approve")); return nil })
-	must(in.App.Store.TakeTurn(in.Ctx, store.Pace{Name: rig.Channel, Interval: time.Minute, Burst: 1}, "bea", "card/x"))
+	in.leaveShortLivedKeys()
+}
+
+// leaveShortLivedKeys adds what a daemon that stops cleanly takes with it, and a login.
+func (in installation) leaveShortLivedKeys() {
+	for _, message := range []string{"card/sent", "card/waiting"} {
+		must(in.App.Store.TakeTurn(in.Ctx, store.Pace{Name: rig.Channel, Interval: time.Minute, Burst: 1}, "bea", message))
+	}
+	in.Must(in.redis.XAdd(in.Ctx, &redis.XAddArgs{Stream: prefix + "taken:calls", Values: []string{"job", `{"kind":"call","id":"gone.1.1","agent":"bea"}`}}).Err())
+	in.change(func(tx *store.Tx) error {
+		tx.Listen(record.Listener{Since: tx.Now(), Through: tx.Now()}, time.Minute)
+		store.Login("bea", "crm").Put(tx, &record.Login{ID: "first", For: "another address", AccessToken: "not-a-real-token", Expires: tx.Now()})
+		return nil
+	})
 }

@@ -120,14 +120,24 @@ func readJobs(_ *store.Tx, k key) any {
 	return jobs
 }
 
+func readOutputs(tx *store.Tx, k key) any {
+	var outputs []record.Output
+	for _, row := range k.rows {
+		outputs = append(outputs, store.Table[record.Output](k.name).All(tx)[row[0]])
+	}
+	return outputs
+}
+
 var readers = []reader{
 	recordAt(store.Run("")), recordAt(store.Memory("")), recordAt(store.Call("")), recordAt(store.Card("")), recordAt(store.Notice("")),
 	recordAt(store.Message("")), recordAt(store.Alert("")), recordAt(store.Brief("")), recordAt(store.Agent("")), recordAt(store.Cursor("")),
 	recordAt(store.Grant("")), recordAt(store.Topic("")), recordAt(store.Proposal("")), recordAt(store.Learning("")), recordAt(store.Replica("")),
-	recordAt(store.Secret), recordAt(store.Key[time.Time]("seen:")),
+	recordAt(store.Listeners), recordAt(store.Listener("")), recordAt(store.Login("", "")), recordAt(store.Secret), recordAt(store.Key[time.Time]("seen:")),
 	listAt(store.Turns("")), listAt(store.Noticed("")), listAt(store.Skips("")), listAt(store.Approvals("")), listAt(store.SetAside),
 	{"ledger:", func(tx *store.Tx, k key) any { return tx.Ledger(strings.TrimPrefix(k.name, "ledger:")) }},
-	{"queue:", readJobs}, {"timers", readJobs},
+	{"stats:", func(tx *store.Tx, k key) any { return store.Series[record.Row](k.name).Since(tx, time.Time{}) }},
+	{"outputs:", readOutputs},
+	{"queue:", readJobs}, {"jobs:", readJobs}, {"taken:", readJobs}, {"sequence:", readJobs}, {"timers", readJobs},
 }
 
 // jsonIn drops the words before a stored value's JSON. It is empty for a bare number or id.
@@ -141,6 +151,9 @@ func jsonIn(value string) string {
 func (in installation) wantNoFieldLost(set dataSet) {
 	in.T.Helper()
 	for _, k := range set.keys {
+		if kindOf(k.name) == "queue:" && k.kind == "string" { // it only shuts format 1 out
+			continue
+		}
 		at := slices.IndexFunc(readers, func(r reader) bool { return r.kind == kindOf(k.name) })
 		if at < 0 {
 			if (k.kind == "string" || k.kind == "list") && jsonIn(k.values()[0]) != "" {

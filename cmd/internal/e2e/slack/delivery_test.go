@@ -19,7 +19,7 @@ import (
 func (o office) paused(method string) {
 	o.T.Helper()
 	o.Until("a pause of "+method, func() bool {
-		return !rig.Read(o.Rig, func(tx *store.Tx) time.Time { return store.Pauses.Time(tx, method) }).IsZero()
+		return !rig.Read(o.Rig, func(tx *store.Tx) time.Time { return store.RetryAfter.Time(tx, method) }).IsZero()
 	})
 }
 
