@@ -72,6 +72,7 @@ type bench struct {
 	slack  *slacksim.Server
 	client *http.Client
 	runs   sync.Map // id to *watchedRun
+	stuck  int      // jobs that are meant never to end
 }
 
 // watchedRun is what Slack has been sent of one run.
@@ -178,7 +179,11 @@ func (w *bench) see(message slacksim.Message) {
 
 // start begins a run through the daemon's own route.
 func (w *bench) start(ctx context.Context, input string) (string, error) {
-	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, w.url+"/v1/agents/bea/runs", strings.NewReader(`{"input":"`+input+`"}`))
+	return w.startOf(ctx, "bea", input)
+}
+
+func (w *bench) startOf(ctx context.Context, agent, input string) (string, error) {
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, w.url+"/v1/agents/"+agent+"/runs", strings.NewReader(`{"input":"`+input+`"}`))
 	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := w.client.Do(request)
 	if err != nil {
@@ -224,13 +229,7 @@ func (w *bench) many(n int, job func(ctx context.Context, i int) error) {
 
 // settle waits until the daemon has nothing left to do.
 func (w *bench) settle() {
-	w.until(func(tx *store.Tx) bool {
-		backlog := 0
-		for _, queue := range record.Queues {
-			backlog += tx.Backlog(queue)
-		}
-		return backlog == 0
-	})
+	w.until(func(tx *store.Tx) bool { return tx.Backlog(record.Queues...) == w.stuck })
 }
 
 func (w *bench) until(holds func(*store.Tx) bool) {

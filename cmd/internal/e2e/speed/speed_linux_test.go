@@ -79,6 +79,7 @@ func (w *bench) cycles(n int) cost {
 // tapToStart finishes the runs one tap at a time, and returns the sorted milliseconds from each first tap to its tool's start.
 func (w *bench) tapToStart(runs []waiting) []float64 {
 	var taps []time.Time
+	before := len(w.calls())
 	for _, run := range runs {
 		taps = append(taps, time.Now())
 		for _, card := range run.cards {
@@ -87,7 +88,7 @@ func (w *bench) tapToStart(runs []waiting) []float64 {
 		}
 	}
 	var millis []float64
-	for _, call := range w.calls() {
+	for _, call := range w.calls()[before:] {
 		if call.Tool == "refund" {
 			millis = append(millis, call.At.Sub(taps[len(millis)]).Seconds()*1000)
 		}
@@ -120,7 +121,9 @@ func BenchmarkCycle(b *testing.B) {
 	millis := w.tapToStart(runs[:200])
 	b.ReportMetric(quantile(millis, 0.5), "ms-tap-p50")
 	b.ReportMetric(quantile(millis, 0.99), "ms-tap-p99")
+	commits := w.commits()
 	spent := w.cycles(500)
+	b.ReportMetric((w.commits()-commits)/500, "commits/cycle")
 	b.ReportMetric(spent.daemon, "ms-cpu-assent")
 	b.ReportMetric(spent.redis, "ms-cpu-redis")
 	b.ReportMetric(spent.rate, "cycles/s")
@@ -141,12 +144,14 @@ func BenchmarkWaiting(b *testing.B) {
 	}
 }
 
-func (w *bench) redisBytes() float64 {
-	info, err := w.store.Info(w.Context(), "memory")
+func (w *bench) redisBytes() float64 { return w.redisFigure("memory", "used_memory") }
+
+func (w *bench) redisFigure(section, name string) float64 {
+	info, err := w.store.Info(w.Context(), section)
 	w.must(err)
-	used, err := strconv.ParseFloat(info["used_memory"], 64)
+	figure, err := strconv.ParseFloat(info[name], 64)
 	w.must(err)
-	return used
+	return figure
 }
 
 // BenchmarkSlot gives 1,000 agents one slot, and reports how long after it the last run began, and the last asked its model.
