@@ -39,7 +39,7 @@ func DefaultSettings(dir string) *Settings {
 
 // LoadSettings reads the settings file at path, the .env beside it and the environment.
 // An empty path means assent.yaml in the working folder, which may be absent. Its error is a Faults.
-// The proxy variables of .env are copied to the environment, where HTTP clients and tool servers look for them.
+// If .env has proxy variables, it applies them to the process's environment and to http.DefaultTransport.
 func LoadSettings(path string) (*Settings, error) {
 	optional := path == ""
 	path = cmp.Or(path, settingsFile)
@@ -68,10 +68,8 @@ func LoadSettings(path string) (*Settings, error) {
 		return nil, faults
 	}
 	s.warnings = append(s.warnings, src.warnings...)
-	for name, value := range proxies {
-		if err := os.Setenv(name, value); err != nil {
-			return nil, Faults{{dotenvPath, s.dotenv.lines[name], name + ": " + err.Error()}}
-		}
+	if faults := s.useProxies(proxies); faults != nil {
+		return nil, faults
 	}
 	return s, nil
 }

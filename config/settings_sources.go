@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -215,25 +214,6 @@ func (src *sources) variable(s *Settings, name string) (string, bool) {
 		src.faults = append(src.faults, fault)
 	}
 	return value, isSet
-}
-
-// proxies returns the proxy variables that .env sets, and the environment does not in either case.
-func (src *sources) proxies(s *Settings) map[string]string {
-	proxies := map[string]string{}
-	for _, upper := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"} {
-		lower := strings.ToLower(upper)
-		inEnvironment := os.Getenv(upper)+os.Getenv(lower) != ""
-		for _, name := range []string{upper, lower} {
-			src.vars.noteURLs(cmp.Or(os.Getenv(name), s.dotenv.values[name]))
-			if inEnvironment {
-				continue
-			}
-			if value, isSet := src.variable(s, name); isSet {
-				proxies[name] = value
-			}
-		}
-	}
-	return proxies
 }
 
 // providerFor returns the provider that a variable's name spells, in which _ may stand for -.
