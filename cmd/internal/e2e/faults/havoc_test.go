@@ -2,6 +2,7 @@ package faults
 
 import (
 	"bytes"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -103,7 +104,9 @@ func (h *harness) breakFile() {
 	whole, err := os.ReadFile(path)
 	h.Must(err)
 	before := bytes.Count(victim.log(), complaint)
-	h.Must(os.WriteFile(path, bytes.Replace(whole, []byte("rules:\n"), []byte("rules:\n  - {tool: office.write, action: allow, wehn: {path: a}}\n"), 1), 0o600))
+	// The mistake differs each time, since a replica that missed the mending would not report the same one again.
+	mistake := fmt.Appendf(nil, "rules:\n  - {tool: office.write, action: allow, when%d: {path: a}}\n", before)
+	h.Must(os.WriteFile(path, bytes.Replace(whole, []byte("rules:\n"), mistake, 1), 0o600))
 	h.await("a replica to find its file broken", func() bool { return bytes.Count(victim.log(), complaint) > before })
 	h.mendAfter(brokenFor, victim, brokenFiles, func() bool { return os.WriteFile(path, whole, 0o600) == nil })
 }
