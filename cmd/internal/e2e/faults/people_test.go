@@ -18,6 +18,7 @@ import (
 
 const (
 	tapAgainIn = 2 * time.Second
+	mostTries  = 60 // after which the judge reports the card that stays open
 	pollEvery  = 50 * time.Millisecond
 )
 
@@ -125,7 +126,7 @@ func (p *people) attend(call *planned, posted time.Time) {
 	case obstructed:
 		_ = touch(p.Rig, call.mark) // without it the undo only works at once
 	}
-	for ; pause(p.ctx, wait); wait = max(wait, tapAgainIn) {
+	for tries := 0; tries < mostTries && pause(p.ctx, wait); tries++ {
 		copies := p.cards(call)
 		card := p.Slack.Current(copies[len(copies)-1])
 		if button(card) != "" {
@@ -133,8 +134,8 @@ func (p *people) attend(call *planned, posted time.Time) {
 		} else if !strings.Contains(card.Shown(), "Being reverted") {
 			return
 		}
-		if wait = 0; call.fate.holds() { // a second Cancel within the hold would hide the loss of the first
-			wait = time.Until(posted.Add(holdFor + time.Second))
+		if wait = tapAgainIn; call.fate.holds() { // a second Cancel within the hold would hide the loss of the first
+			wait = max(wait, time.Until(posted.Add(holdFor+time.Second)))
 		}
 	}
 }
