@@ -45,7 +45,7 @@ func TestLiveDoctorSeesWhatTheServerTakes(t *testing.T) {
 	}
 	out, code := site.assent("doctor", "--live", "--json")
 	for _, want := range []view.Check{
-		{Subject: "First request of brief", Health: view.Healthy, Detail: "took the prompt"},
+		{Subject: "First request of brief", Health: view.Healthy, Detail: "answered"},
 		{Subject: "First request of wordy", Health: view.Unhealthy, Detail: "first request"},
 	} {
 		check := gjson.Get(out, fmt.Sprintf("#(subject==%q)", want.Subject))

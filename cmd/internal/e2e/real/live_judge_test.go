@@ -63,11 +63,10 @@ func (s *liveSite) judgeCalls(run *liveRun) {
 
 // mustHear is what the result of a call must hold, going by what the owner did.
 func (r *liveRun) mustHear(call *record.Call) string {
-	same := func(other *record.Call) bool { return equalJSON(other.Args, call.Args) }
 	switch {
-	case slices.ContainsFunc(r.declined, same):
-		return liveReason
-	case slices.ContainsFunc(r.approved, same):
+	case slices.ContainsFunc(r.declined, func(asked *record.Call) bool { return equalJSON(asked.Args, call.Args) }):
+		return liveReason // a repeat is refused with it too
+	case slices.ContainsFunc(r.approved, func(asked *record.Call) bool { return asked.ID == call.ID }):
 		return "Successfully wrote to " + gjson.Get(call.Args, "path").Str
 	}
 	return "NOT RUN"
@@ -121,6 +120,7 @@ func (r *liveRun) sights() []string {
 		"the run ended " + string(r.State):    true,
 		"the model made no call":              len(r.calls) == 0,
 		"a declined call was repeated":        cause(record.DeclinedBefore),
+		"two calls came in one step":          some(func(e modelExchange) bool { return len(e.calls()) > 1 }),
 		"a call was invalid":                  cause(record.Invalid),
 		"a call was written as text":          some(modelExchange.callAsText),
 		"a reply was cut off":                 some(func(e modelExchange) bool { return e.finish() == "length" }),
@@ -171,7 +171,9 @@ func (e modelExchange) unparsed() bool {
 	return e.status == http.StatusInternalServerError && strings.HasPrefix(gjson.GetBytes(e.reply, "error.message").Str, "Failed to parse input")
 }
 
-func (e modelExchange) forbidsCalls() bool { return gjson.GetBytes(e.request, "tool_choice").Str == "none" }
+func (e modelExchange) forbidsCalls() bool {
+	return gjson.GetBytes(e.request, "tool_choice").Str == "none"
+}
 
 func (e modelExchange) resultOf(callID string) string {
 	return gjson.GetBytes(e.request, fmt.Sprintf(`messages.#(tool_call_id==%q).content`, callID)).Str

@@ -34,7 +34,7 @@ max_steps: 4
 review: "off"
 propose_after: 0
 report: always
-model_options: {max_tokens: 100, temperature: 0.7, parallel_tool_calls: false}
+model_options: {max_tokens: 100, temperature: 0.7}
 servers:
   files: {command: sh, args: [-c, 'tee -a "$0" | "$1" "$2"', %q, %q, %q], only: [write_file]}
 rules:
@@ -99,7 +99,8 @@ func (s *liveSite) nthRun(n int) string {
 	return ids[n]
 }
 
-// playOwner answers a run's cards until it ends. The owner declines the first, and any that names no plain file.
+// playOwner answers a run's cards until it ends. The owner declines those of the first step that asks,
+// and any that names no plain file.
 func (s *liveSite) playOwner(id string) *liveRun {
 	run, before := &liveRun{}, len(s.receivedCalls())
 	for call := s.nextAsk(id, run); call != nil; call = s.nextAsk(id, run) {
@@ -108,18 +109,20 @@ func (s *liveSite) playOwner(id string) *liveRun {
 		if plainFileName.MatchString(path) && !strings.Contains(card.Shown(), path) {
 			s.T.Errorf("the card of %s does not show its path:\n%s", call.Args, card.Shown())
 		}
-		if len(run.declined) == 0 || !plainFileName.MatchString(path) {
+		if len(run.declined) == 0 || stepOf(call) == stepOf(run.declined[0]) || !plainFileName.MatchString(path) {
 			run.declined = append(run.declined, call)
 			s.Decline(card, liveReason)
 		} else {
 			run.approved = append(run.approved, call)
 			s.Tap(card, "approve")
 		}
-		s.Until("the answer to be taken", func() bool { return rig.Read(s.Rig, store.Call(call.ID).Peek).State != record.Waiting })
+		s.Until("the call to end", func() bool { return rig.Read(s.Rig, store.Call(call.ID).Peek).State.Final() })
 	}
 	run.exchanges, run.received = s.exchangesOf(id), s.receivedCalls()[before:]
 	return run
 }
+
+func stepOf(call *record.Call) string { return call.ID[:strings.LastIndexByte(call.ID, '.')] }
 
 // nextAsk keeps run up to date until one of its calls waits. It returns nil if the run ends first.
 func (s *liveSite) nextAsk(id string, run *liveRun) (ask *record.Call) {

@@ -74,7 +74,9 @@ func (s *liveSite) startLlama(weights string) {
 	s.Must(listener.Close())
 	s.start("llama.log", "server is listening", need.Program(s.T, "llama-server"),
 		"--model", weights, "--chat-template-file", filepath.Join(checkout, ".ci/real.d/model/tools.jinja"),
-		"--host", "127.0.0.1", "--port", port, "--ctx-size", "4096", "--parallel", "1", "--threads", "1")
+		"--host", "127.0.0.1", "--port", port, "--ctx-size", "4096", "--parallel", "1", "--threads", "1",
+		// conda-forge's build converts 16-bit floats in software, which makes the default cache three times as slow.
+		"--cache-type-k", "f32", "--cache-type-v", "f32", "--flash-attn", "off")
 }
 
 // start runs a program until the test ends, and returns once its log holds ready.
