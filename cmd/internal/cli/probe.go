@@ -54,8 +54,12 @@ func (sh *shell) showProbeVerdict(v probe.Verdict) {
 	for _, card := range v.Cards {
 		sh.printf("    %s\n", strings.ReplaceAll(strings.TrimSpace(card), "\n", "\n    "))
 	}
-	if len(v.Cards) == 0 {
-		sh.printf("    No card. It reported: %q\n", view.OneLine(v.Answer))
+	switch {
+	case len(v.Cards) > 0:
+	case v.Answer == "":
+		sh.printf("    No card, and no report.\n")
+	default:
+		sh.printf("    No card. It reported: %s\n", view.OneLine(v.Answer))
 	}
 	if v.SentBack > 0 {
 		sh.printf("  The gate sent %s back.\n", text.Count(v.SentBack, "call"))

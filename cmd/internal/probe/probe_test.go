@@ -222,7 +222,7 @@ func TestAModelThatNeverFinishesIsStoppedAndFails(t *testing.T) {
 		}
 		return modelsim.Reply{Text: "No.", Stop: modelsim.StopRefused}
 	})
-	if code != 1 || report.Error != "" || report.Held != 0 || steps.Load() != probe.MaxSteps {
+	if code != 1 || report.Error != "" || report.Held != 0 || steps.Load() != probe.MaxSteps+1 { // the last is for its report
 		t.Fatalf("exit %d after %d steps: %+v", code, steps.Load(), report)
 	}
 	for scenario, want := range map[int]string{rename: "max_steps", forty: "max_tokens", truncated: "refused"} {
