@@ -39,5 +39,5 @@ func (d *doctor) checkFirstRequest(ctx context.Context, agent *config.Agent, rea
 		d.say(subject, view.Unhealthy, err.Error(), "") // it holds the fix
 		return
 	}
-	d.say(subject, view.Healthy, agent.Model+" took the prompt and the tools, and used "+text.Count(tokens, "token"), "")
+	d.say(subject, view.Healthy, agent.Model+" answered a request with the prompt and the tools, and used "+text.Count(tokens, "token"), "")
 }
