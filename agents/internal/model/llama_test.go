@@ -46,9 +46,15 @@ func TestARealServersCallIsReadAndSentBackWithItsResult(t *testing.T) {
 	}
 }
 
-func TestARealServersReplyThatWasCutOffMakesNoCall(t *testing.T) {
-	reply, err := startStub(t, recorded(t, http.StatusOK, "cut-off")).client(config.Chat).Step(t.Context(), savingANote())
-	if err != nil || reply.Stop != StopCutOff || len(reply.Calls) > 0 {
-		t.Errorf("got %+v, %v", reply, err)
+func TestARealServersUnfinishedOrUnparsedCallIsNotMade(t *testing.T) {
+	for name, want := range map[string]Reply{
+		"cut-off":            {Stop: StopCutOff},
+		"cut-off-with-calls": {Stop: StopCutOff}, // two whole calls, and the start of a third
+		"call-as-text":       {Stop: StopDone, Misstep: record.CallAsText},
+	} {
+		reply, err := startStub(t, recorded(t, http.StatusOK, name)).client(config.Chat).Step(t.Context(), savingANote())
+		if err != nil || reply.Stop != want.Stop || reply.Misstep != want.Misstep || len(reply.Calls) > 0 {
+			t.Errorf("%s: got %+v, %v", name, reply, err)
+		}
 	}
 }
