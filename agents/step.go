@@ -193,7 +193,7 @@ func (r *Runner) record(tx *store.Tx, agent *config.Agent, p *progress, told []r
 	case stopped:
 		r.end(tx, id, ending{state: record.RunStopped, answer: reply.Text})
 	case p.limit != "": // the model has heard the owners' last reasons, but could not act on them
-		r.cutShort(tx, id, ending{state: record.RunFailed, answer: reply.Text, why: p.unfinished()})
+		r.cutShort(tx, id, p.lastTurn(reply))
 	case over:
 		r.end(tx, id, end)
 	default:
@@ -205,6 +205,13 @@ func (r *Runner) record(tx *store.Tx, agent *config.Agent, p *progress, told []r
 		return r.gate.Judge(tx, id, run.Brief, requests)
 	}
 	return nil
+}
+
+func (p *progress) lastTurn(reply model.Reply) ending {
+	if reply.Misstep == record.CallAsText {
+		return ending{state: record.RunFailed, why: p.unfinished() + ", and wrote another call in place of its report. That call did not run"}
+	}
+	return ending{state: record.RunFailed, answer: reply.Text, why: p.unfinished()}
 }
 
 func (p *progress) unfinished() string { return "it reached its " + p.limit + " without finishing" }

@@ -88,6 +88,10 @@ func (d *delivery) redraw(ctx context.Context) error {
 		case uneditable, badDestination:
 			d.deleted = append(d.deleted, place)
 		default:
+			if _, unsent := errors.AsType[store.Later](err); !unsent { // it may have landed all the same, even on top of a newer drawing
+				place.Drawn = ""
+				d.changed = append(d.changed, place)
+			}
 			return err
 		}
 	}

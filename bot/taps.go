@@ -52,8 +52,8 @@ func (b *Bot) tapped(ctx context.Context, in *interaction) {
 	case reply != nil:
 		b.postEphemeral(ctx, in.ResponseURL, in.Container.Channel, t.id, *reply)
 	}
-	if _, refused := errors.AsType[*record.Refusal](err); err == nil || refused {
-		t.trackCopy(ctx, refused)
+	if refusal, refused := errors.AsType[*record.Refusal](err); err == nil || refused {
+		t.trackCopy(ctx, refusal)
 	}
 }
 
@@ -189,7 +189,9 @@ func (t *tap) place() record.Place {
 }
 
 // trackCopy makes sure that the tapped copy is one that gets redrawn, and strikes out one whose record is gone.
-func (t *tap) trackCopy(ctx context.Context, refused bool) {
+// A tap that comes too late has its copy drawn again, since that copy may be out of date.
+func (t *tap) trackCopy(ctx context.Context, refusal *record.Refusal) {
+	tooLate := refusal != nil && refusal.Kind == record.TooLate
 	place, orphan := t.place(), false
 	if t.copyKnown || place.TS == "" || t.in.Container.Ephemeral {
 		return
@@ -197,12 +199,12 @@ func (t *tap) trackCopy(ctx context.Context, refused bool) {
 	err := t.store.Update(ctx, func(tx *store.Tx) error {
 		message, exists := t.shows(tx)
 		orphan = message != "" && !exists
-		if exists && !slices.ContainsFunc(store.Message(message).OrNew(tx).Places, place.Same) {
+		if exists && (tooLate || !slices.ContainsFunc(store.Message(message).OrNew(tx).Places, place.Same)) {
 			rememberCopy(tx, message, place)
 		}
 		return nil
 	})
-	if err == nil && orphan && refused {
+	if err == nil && orphan && refusal != nil {
 		request := messageRequest(cards.Text("This card is no longer valid, and tapping it ran nothing", ""))
 		request.Channel, request.TS = place.Channel, place.TS
 		_, err = t.send(ctx, "chat.update", request)

@@ -65,7 +65,7 @@ func (tx *Tx) commit() error {
 		return fmt.Errorf("committing: %w", err)
 	}
 	s.senders.put(from)
-	s.clock.setFromScript(reply[1], reply[2])
+	s.clock.setFromScript(sent, reply[1], reply[2])
 	switch reply[0] {
 	case "conflict":
 		return errConflict

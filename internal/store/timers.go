@@ -36,6 +36,7 @@ const timerTick = 100 * time.Millisecond
 // RunTimers moves due timers to their queues until ctx ends. Every replica does so.
 func (s *Store) RunTimers(ctx context.Context) {
 	for down := false; ; {
+		sent := time.Now()
 		reply, err := forwardScript.Run(ctx, s.client, []string{s.prefix + timers},
 			s.prefix+queueKey(""), s.clock.shift().Milliseconds(), pageSize).StringSlice()
 		switch err = s.fault(ctx, err); {
@@ -46,8 +47,9 @@ func (s *Store) RunTimers(ctx context.Context) {
 		case err == nil && down:
 			s.log.Info("Redis is back")
 		}
-		if down = err != nil; !down {
-			s.clock.setFromScript(reply[1], reply[2])
+		down = err != nil
+		if !down {
+			s.clock.setFromScript(sent, reply[1], reply[2])
 		}
 		if (down || reply[0] == "done") && !sleep(ctx, timerTick) {
 			return

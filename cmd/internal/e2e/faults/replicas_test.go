@@ -139,9 +139,12 @@ func TestACallIsNotSentUntilAReplicaOfRedisHasItsStart(t *testing.T) {
 	card := w.Card("report")
 	w.Must(syscall.Kill(w.replica.PID(), syscall.SIGSTOP))
 	w.Tap(card, "approve")
-	told := w.Finish(run)
-	w.Becomes(card, "no replica of Redis confirmed")
-	if len(w.Calls("")) != 0 || exists(w.Rig, "report") || !strings.Contains(told[0], "not sent") {
-		t.Errorf("the tool saw %v, and the model was told %q", w.Calls(""), told)
+	w.Showing("no Redis replica confirmed the write")
+	if len(w.Calls("")) != 0 || exists(w.Rig, "report") {
+		t.Fatalf("the tool saw %v", w.Calls(""))
+	}
+	w.Must(syscall.Kill(w.replica.PID(), syscall.SIGCONT))
+	if told := w.Finish(run); len(w.Calls("")) != 1 || !exists(w.Rig, "report") {
+		t.Errorf("with the replica back, the tool saw %v, and the model was told %q", w.Calls(""), told)
 	}
 }

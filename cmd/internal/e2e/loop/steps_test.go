@@ -152,6 +152,19 @@ func TestARunThatUsesItsMaxStepsEndsWithAReport(t *testing.T) {
 	})
 }
 
+func TestACallWrittenAsTextInTheLastTurnIsNoReport(t *testing.T) {
+	o := serving(t, "max_steps: 1")
+	run := o.Play("bea", func(c modelsim.Conversation) modelsim.Reply {
+		if c.Step == 0 {
+			return modelsim.Reply{Calls: rig.Step{search}}
+		}
+		return modelsim.Reply{Text: `<tool_call>{"name": "office__write", "arguments": {"path": "a.txt"}}</tool_call>`}
+	})
+	o.ends(run, record.RunFailed, "max_steps of 1", "in place of its report")
+	o.lacks(o.closing(run).Shown(), "tool_call")
+	o.written()
+}
+
 func TestARunNearItsMaxTokensEndsWithAReport(t *testing.T) {
 	overEachAPI(t, "max_tokens: 12000", func(t *testing.T, o office) {
 		run := o.ends(o.Play("bea", tireless), record.RunFailed, "max_tokens of 12,000")
