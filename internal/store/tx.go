@@ -107,9 +107,17 @@ func (tx *Tx) Before(deadline time.Time) bool {
 // Replicated makes the commit wait until a replica of Redis has it, where there are any.
 func (tx *Tx) Replicated() { tx.replicas = true }
 
-func (tx *Tx) check(words ...any) { tx.checks = append(append(tx.checks, len(words)), words...) }
+func (tx *Tx) check(words ...any) { tx.checks = appendEntry(tx.checks, words) }
 
-func (tx *Tx) write(words ...any) { tx.writes = append(append(tx.writes, len(words)), words...) }
+func (tx *Tx) write(words ...any) { tx.writes = appendEntry(tx.writes, words) }
+
+// appendEntry adds one of the commit script's entries.
+func appendEntry(entries, words []any) []any {
+	if entries == nil {
+		entries = make([]any, 0, 96) // enough for most commits
+	}
+	return append(append(entries, len(words)), words...)
+}
 
 func (tx *Tx) key(name string) string { return tx.store.prefix + name }
 
