@@ -62,7 +62,8 @@ func (r *Runner) headStart(tx *store.Tx, job record.Job) *store.HeadStart {
 	if agent, err := r.catalog.Agent(job.Agent); err != nil || !s.aim(agent) {
 		return nil
 	}
-	if s.conn = r.pool.TryAcquire(s.target); s.conn == nil {
+	s.conn = r.pool.TryAcquire(s.target)
+	if s.conn == nil {
 		return nil
 	}
 	return &store.HeadStart{

@@ -14,7 +14,8 @@ func (r *Runner) fillIn(ctx context.Context) error {
 	var runs, briefs []string
 	var done bool
 	err := r.store.View(ctx, func(tx *store.Tx) error {
-		if done = !store.Upkeep.Time(tx, store.FilledIn).IsZero(); !done {
+		done = !store.Upkeep.Time(tx, store.FilledIn).IsZero()
+		if !done {
 			runs, briefs = store.Runs("").All(tx, store.Span{}), store.IDs(tx, store.Brief)
 		}
 		return nil

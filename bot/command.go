@@ -47,7 +47,8 @@ func (b *Bot) runCommand(tx *store.Tx, from *sender, command slack.SlashCommand)
 	verb, rest := firstWord(unescape.Replace(command.Text))
 	target, input := firstWord(rest)
 	actor, owned := from.actor(), from.owned()
-	switch verb = strings.ToLower(verb); verb { // phones capitalise the first word
+	verb = strings.ToLower(verb)
+	switch verb { // phones capitalise the first word
 	case "asks":
 		return cards.AskList(from.asks(tx, owned)), nil
 	case "agents":

@@ -33,11 +33,11 @@ func (b *Bot) release(ctx context.Context, lease *store.Lease) error {
 // cancel stores a tap on Cancel, or else keeps it for retryCancels. Unlike an ask, a hold would run if the tap were dropped.
 func (t *tap) cancel(ctx context.Context) error {
 	err := t.commit(ctx)
-	if t.sender.settles(err) {
+	if t.settles(err) {
 		return err
 	}
-	t.log.Error("a Cancel could not be stored yet; its hold waits", "card", t.value, "user", t.sender.id, "error", err)
-	t.liveness.addCancel(pendingCancel{card: t.value, user: t.sender.id})
+	t.log.Error("a Cancel could not be stored yet; its hold waits", "card", t.value, "user", t.id, "error", err)
+	t.liveness.addCancel(pendingCancel{card: t.value, user: t.id})
 	t.note = cancelPending
 	return nil
 }

@@ -52,7 +52,8 @@ func (s *sender) owned() []string {
 func gather[T any](agents []string, of func(agent string) []T) []T {
 	var items []T
 	for _, agent := range agents {
-		if items = append(items, of(agent)...); len(items) >= listed {
+		items = append(items, of(agent)...)
+		if len(items) >= listed {
 			return items[:listed]
 		}
 	}

@@ -129,7 +129,8 @@ func (r *agentReader) readName(v strict.Value) {
 }
 
 func (r *agentReader) readModel(v strict.Value) {
-	if r.Model = filled(v); r.Model == "" {
+	r.Model = filled(v)
+	if r.Model == "" {
 		return
 	}
 	provider, model, _ := strings.Cut(r.Model, "/")

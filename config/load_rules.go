@@ -84,7 +84,8 @@ func condition(v strict.Value) Condition {
 		c.Present = new(present.Bool())
 	}
 	anyValue := f.Get("any")
-	if c.Any = anyValue.Bool(); anyValue.Given() && !c.Any {
+	c.Any = anyValue.Bool()
+	if anyValue.Given() && !c.Any {
 		anyValue.Fault("false requires nothing; write any: true, or present: false for an argument that must be absent")
 	}
 	f.Done()

@@ -63,7 +63,8 @@ func LoadSettings(path string) (*Settings, error) {
 		proxies = src.proxies(s)
 		s.fill(src)
 	}
-	if faults = append(faults, src.faults...); len(faults) > 0 {
+	faults = append(faults, src.faults...)
+	if len(faults) > 0 {
 		slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 		return nil, faults
 	}

@@ -58,7 +58,8 @@ func (e *expander) noteEscaped(secret string) {
 }
 
 func (e *expander) note(secret string) {
-	if secret = strings.TrimSpace(secret); len(secret) >= shortestSecret {
+	secret = strings.TrimSpace(secret)
+	if len(secret) >= shortestSecret {
 		e.found = append(e.found, secret)
 	}
 }

@@ -58,7 +58,8 @@ func (g *Gate) Accept(ctx context.Context, ref string, wider bool, actor record.
 			return err
 		}
 		g.reconsider(tx, proposal.Topic())
-		if proposal = store.Proposal(proposal.ID).OrNew(tx); proposal.State != record.Open || proposal.Ref() != ref {
+		proposal = store.Proposal(proposal.ID).OrNew(tx)
+		if proposal.State != record.Open || proposal.Ref() != ref {
 			return nil // commit the new version, then refuse
 		}
 		return a.accept(tx, proposal, wider, actor)
@@ -104,7 +105,8 @@ func (g *Gate) write(ctx context.Context, proposal *record.Proposal) (*record.Pr
 	var revoked *record.Revocation
 	err := g.store.Update(ctx, func(tx *store.Tx) error {
 		learning := store.Learning(proposal.Agent).OrNew(tx)
-		if revoked = markOf(learning, proposal.ID); revoked != nil { // while the file was being written
+		revoked = markOf(learning, proposal.ID)
+		if revoked != nil { // while the file was being written
 			proposal = store.Proposal(proposal.ID).OrNew(tx)
 			return nil
 		}

@@ -92,7 +92,8 @@ func (g *Gate) Replay(tx *store.Tx, name string, current, changed *config.Agent,
 			if before != nil {
 				was = stored(before.Judge(tool, args))
 			}
-			if replay.Calls++; was.Action != now.Action {
+			replay.Calls++
+			if was.Action != now.Action {
 				replay.Changes = append(replay.Changes, view.Change{
 					Call: call.ID, At: call.At, Tool: call.Tool, Title: call.Effect.Title, State: call.State, Was: was.Action, Now: now.Action, Line: now.Line,
 				})

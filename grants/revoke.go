@@ -173,7 +173,8 @@ func (g *Gate) RevokeRule(ctx context.Context, id string, actor record.Actor) er
 	var mark *record.Revocation
 	err := g.store.Update(ctx, func(tx *store.Tx) error {
 		name = g.agentOfRule(tx, id)
-		if mark = g.revoke(tx, name, id, actor); mark == nil {
+		mark = g.revoke(tx, name, id, actor)
+		if mark == nil {
 			return record.Refuse(record.NotFound, "There is no accepted rule %q", id)
 		}
 		return nil

@@ -174,7 +174,8 @@ func precedentOf(call *record.Call, memory *record.Memory, open []*record.Call) 
 func twinsOf(tx *store.Tx, call *record.Call) []*record.Call {
 	var twins []*record.Call
 	for call.Twin != "" {
-		if call = store.Call(call.Twin).Get(tx); call == nil {
+		call = store.Call(call.Twin).Get(tx)
+		if call == nil {
 			break
 		}
 		twins = append(twins, call)

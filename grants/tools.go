@@ -46,7 +46,8 @@ func (a *agent) standing(tool record.Tool) view.ToolStanding {
 func (a *agent) freeArguments(tool record.Tool, parameters []view.ToolParameter) []string {
 	sample := map[string]json.RawMessage{}
 	for _, parameter := range parameters {
-		if sample[parameter.Name] = json.RawMessage("0"); strings.Contains(parameter.Type, "string") {
+		sample[parameter.Name] = json.RawMessage("0")
+		if strings.Contains(parameter.Type, "string") {
 			sample[parameter.Name] = json.RawMessage(`"text"`)
 		}
 	}

@@ -59,7 +59,8 @@ func (h *Hours) addGroup(group string, days []time.Weekday) ([]time.Weekday, err
 		if err != nil {
 			return nil, err
 		}
-		if named = append(named, more...); match[2] == "" {
+		named = append(named, more...)
+		if match[2] == "" {
 			continue
 		}
 		s, err := parseSpan(match[2], match[3])

@@ -81,7 +81,8 @@ func (e everyHour) Next(after time.Time) time.Time {
 			return wall
 		}
 		next := wall.Add(-offset)
-		if from = offsetHoldsUntil(from, e.loc); from.IsZero() || next.Before(from) {
+		from = offsetHoldsUntil(from, e.loc)
+		if from.IsZero() || next.Before(from) {
 			return next.In(e.loc)
 		}
 	}

@@ -181,7 +181,8 @@ func (a *authority) register(ctx context.Context, agent, redirect string) (recor
 		return record.OAuthClient{}, fmt.Errorf("registering with its authorization server: %s; %s, or a key in its headers", excerpt(err.Error()), byHand)
 	}
 	client := a.client(registered.ClientID)
-	if method = cmp.Or(registered.TokenEndpointAuthMethod, method); method != "none" {
+	method = cmp.Or(registered.TokenEndpointAuthMethod, method)
+	if method != "none" {
 		client.Secret, client.BasicAuth = registered.ClientSecret, method == "client_secret_basic"
 	}
 	return client, nil

@@ -45,7 +45,14 @@ func loggedIn(t *testing.T, options oauthsim.Options) *fixture {
 		return s
 	}
 	target, s := Target{Agent: "bea", Name: "mail", Server: config.Server{URL: server.URL + "/mcp"}}, replica()
-	login := must(target.Authorize(t.Context(), s, Person{Show: func(address string, _ []string) { must(http.Get(address)).Body.Close() }}))
+	visit := func(address string, _ []string) {
+		response, err := http.Get(address)
+		if err != nil {
+			panic(err)
+		}
+		response.Body.Close()
+	}
+	login := must(target.Authorize(t.Context(), s, Person{Show: visit}))
 	must(0, s.Update(t.Context(), func(tx *store.Tx) error {
 		target.Save(tx, login)
 		return nil

@@ -96,12 +96,13 @@ func (l *Login) refresh(ctx context.Context, seen *record.Login, rejected string
 			return
 		}
 		saved, stored.LockedUntil = stored, time.Time{}
-		if failure == nil {
+		switch {
+		case failure == nil:
 			keep(stored, token, tx.Now())
 			stored.Client, stored.Told = client, slices.DeleteFunc(stored.Told, func(problem string) bool { return problem == badClient })
-		} else if denied && l.blamesFile(denial) {
+		case denied && l.blamesFile(denial):
 			l.tell(tx, stored, badClient, denial.Error()+"; "+checkClient)
-		} else if denied {
+		case denied:
 			stored.Lapsed = denial.Error()
 		}
 	}

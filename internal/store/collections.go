@@ -40,7 +40,8 @@ func (l List[T]) All(tx *Tx) []T {
 	stored := tx.list(string(l))
 	values := make([]T, len(stored))
 	for i, item := range stored {
-		if values[i] = decodeItem[T](tx, string(l), item); tx.err != nil {
+		values[i] = decodeItem[T](tx, string(l), item)
+		if tx.err != nil {
 			return nil
 		}
 	}
@@ -55,7 +56,8 @@ func (tx *Tx) list(name string) []string {
 		page := fetch(tx, func(p redis.Pipeliner) reply[[]string] {
 			return p.LRange(tx.ctx, tx.key(name), start, start+pageSize-1).Result
 		})
-		if all = append(all, page...); len(page) < pageSize {
+		all = append(all, page...)
+		if len(page) < pageSize {
 			return all
 		}
 	}

@@ -117,7 +117,7 @@ func TestTheJoinQueuesOneStepHoweverCallsRace(t *testing.T) {
 
 func TestACommitWhoseReplyIsLostIsAppliedOnce(t *testing.T) {
 	onEach(t, func(f *fixture) {
-		s, proxy := f.proxied(longTerm)
+		s, proxy := f.proxied()
 		f.must(s.Update(f.ctx, doing(increment))) // loads the script
 		var observed atomic.Int64
 		s.Observe(func(record.Event) { observed.Add(1) })

@@ -89,7 +89,7 @@ func (f *fixture) eager(s *Store) *eager {
 
 func TestAHeadStartSharesItsCommitAndSurvivesALostReply(t *testing.T) {
 	onEach(t, func(f *fixture) {
-		s, proxy := f.proxied(longTerm)
+		s, proxy := f.proxied()
 		worker := f.eager(s)
 		f.must(s.Update(f.ctx, doing(increment))) // loads the script
 		proxy.LoseReplies(func(request []byte) bool { return redistest.IsCommit(request) && proxy.Lost() < 1 })
@@ -108,7 +108,7 @@ func TestAHeadStartSharesItsCommitAndSurvivesALostReply(t *testing.T) {
 
 func TestAHeadStartGoesOnThoughItsCommittersWorkIsCancelled(t *testing.T) {
 	onEach(t, func(f *fixture) {
-		s, proxy := f.proxied(longTerm)
+		s, proxy := f.proxied()
 		worker := f.eager(s)
 		f.must(s.Update(f.ctx, doing(increment))) // loads the script
 		ctx, cancel := context.WithCancel(f.ctx)

@@ -25,7 +25,8 @@ func (tx *Tx) Listen(report record.Listener, ttl time.Duration) (lapsed []string
 		}
 	}
 	if len(lapsed) > 0 || !slices.Contains(all.IDs, self) || !Listener(self).Exists(tx) {
-		all.IDs, all.Since = append(kept, self), tx.now
+		kept = append(kept, self)
+		all.IDs, all.Since = kept, tx.now
 		Listeners.Put(tx, all)
 	}
 	Listener(self).PutFor(tx, &report, ttl)

@@ -75,9 +75,9 @@ func (f *fixture) open(url string, term time.Duration) *Store {
 	return s
 }
 
-func (f *fixture) proxied(term time.Duration) (*Store, *redistest.Proxy) {
+func (f *fixture) proxied() (*Store, *redistest.Proxy) {
 	proxy := redistest.NewProxy(f, f.server)
-	return f.open(proxy.URL(), term), proxy
+	return f.open(proxy.URL(), longTerm), proxy
 }
 
 func (f *fixture) must(err error) {

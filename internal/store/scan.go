@@ -13,8 +13,8 @@ func IDs[T any](tx *Tx, key func(string) Key[T]) []string {
 	prefix := tx.key(string(key("")))
 	return fetchBulk(tx, func(c redis.Cmdable) (ids []string, err error) {
 		keys := c.Scan(tx.ctx, 0, globEscaper.Replace(prefix)+"*", 1000).Iterator()
-		for keys.Next(tx.ctx) {
-			ids = append(ids, strings.TrimPrefix(keys.Val(), prefix))
+		for name := range keys.Vals(tx.ctx) {
+			ids = append(ids, strings.TrimPrefix(name, prefix))
 		}
 		return ids, keys.Err()
 	})

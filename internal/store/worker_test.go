@@ -39,7 +39,7 @@ func TestReplicasShareJobsAndCommitEachOnce(t *testing.T) {
 
 func TestAFrozenHoldersJobIsTakenOverAndItsCommitRefused(t *testing.T) {
 	onEach(t, func(f *fixture) {
-		frozen, proxy := f.proxied(longTerm) // so it never renews
+		frozen, proxy := f.proxied() // so it never renews
 		first, _ := f.take(frozen, record.Steps)
 		f.queue(step("run"))
 		stale := next(f, first)

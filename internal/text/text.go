@@ -25,7 +25,8 @@ func Head(s string, limit int) (start, rest string) {
 	}
 	length := 0
 	for at, r := range s {
-		if length += utf16.RuneLen(r); length > limit {
+		length += utf16.RuneLen(r)
+		if length > limit {
 			return s[:at], s[at:]
 		}
 	}

@@ -108,7 +108,8 @@ func grantOf(grant *record.Grant) Grant {
 	for _, name := range grant.Scope.Vary {
 		parts = append(parts, "any "+name)
 	}
-	if shown.Words = OneLine(text.List(parts)); len(parts) == 0 {
+	shown.Words = OneLine(text.List(parts))
+	if len(parts) == 0 {
 		shown.Words = "no arguments"
 	}
 	return shown

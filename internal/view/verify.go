@@ -88,7 +88,8 @@ func (t *trail) follow(event record.Event, whole bool) (breach string) {
 	case record.EventRequested:
 		t.args = event.Args
 	case record.EventStarted:
-		switch t.starts++; {
+		t.starts++
+		switch {
 		case t.starts > 1:
 			breach = "started twice"
 		case t.state != "" && t.state.Final():

@@ -83,7 +83,8 @@ func (s *session) list(ctx context.Context) (*catalog, error) {
 				c.tools = append(c.tools, tool.record(s.fingerprint))
 			}
 		}
-		if cursor = page.NextCursor; cursor == "" {
+		cursor = page.NextCursor
+		if cursor == "" {
 			slices.SortStableFunc(c.tools, func(a, b record.Tool) int { return strings.Compare(a.Name, b.Name) })
 			c.tools = slices.CompactFunc(c.tools, func(a, b record.Tool) bool { return a.Name == b.Name })
 			s.catalog.Store(c)

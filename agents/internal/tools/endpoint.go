@@ -224,7 +224,8 @@ type copiedBody struct {
 
 func (b *copiedBody) Read(data []byte) (int, error) {
 	n, err := b.ReadCloser.Read(data)
-	if b.size += n; b.size > maxMessage {
+	b.size += n
+	if b.size > maxMessage {
 		return 0, errTooLong
 	}
 	b.reply.append(data[:n])

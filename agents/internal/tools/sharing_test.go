@@ -50,13 +50,13 @@ func (r *rig) in(run string) Target {
 }
 
 // callIn makes a call in a run, and returns the connection that it has given back.
-func (r *rig) callIn(run, tool string, outcome Outcome) *Conn {
+func (r *rig) callIn(run, tool string) *Conn {
 	r.Helper()
 	conn, err := r.pool.Acquire(r.Context(), r.in(run))
 	check(r, err)
 	defer conn.Release()
-	if result := conn.Call(r.Context(), "sim."+tool, nil, time.Minute); result.Outcome != outcome {
-		r.Fatalf("%s ended %+v, want %s", tool, result, outcome)
+	if result := conn.Call(r.Context(), "sim."+tool, nil, time.Minute); result.Outcome != Done {
+		r.Fatalf("%s ended %+v", tool, result)
 	}
 	return conn
 }
@@ -70,14 +70,14 @@ func (r *rig) hosts() int {
 func TestAStatefulServerBelongsToOneRunAndEndsWithIt(t *testing.T) {
 	overBoth(t, func(t *testing.T, r *rig) {
 		runs := r.stateful().sweptOften()
-		first, second := r.callIn("first", "search", Done), r.callIn("second", "search", Done)
+		first, second := r.callIn("first", "search"), r.callIn("second", "search")
 		if first.Session() == "" || first.Session() == second.Session() || first.session.link == second.session.link {
 			t.Fatalf("the sessions are %q and %q", first.Session(), second.Session())
 		}
 		runs.ended.Store("second", true)
 		<-second.session.closed
 		runs.outlast(t)
-		if again := r.callIn("first", "search", Done); again.Session() != first.Session() {
+		if again := r.callIn("first", "search"); again.Session() != first.Session() {
 			t.Fatal("a live run lost its session")
 		}
 		runs.ended.Store("first", true)
@@ -105,9 +105,9 @@ func TestALostSessionIsNeverReplacedUnderItsID(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, lose := lose(t)
-			before := r.stateful().callIn("run", "search", Done)
+			before := r.stateful().callIn("run", "search")
 			lose(before)
-			if after := r.callIn("run", "search", Done); after.Session() == before.Session() {
+			if after := r.callIn("run", "search"); after.Session() == before.Session() {
 				t.Fatal("the id stayed the same")
 			}
 			<-before.session.closed
@@ -121,7 +121,7 @@ func TestATimeoutKeepsARunsSession(t *testing.T) {
 		check(t, err)
 		result := conn.Call(t.Context(), "sim.wait", json.RawMessage(`{"name":"never"}`), 200*time.Millisecond)
 		conn.Release()
-		if result.Outcome != Unknown || r.callIn("run", "search", Done).Session() != conn.Session() {
+		if result.Outcome != Unknown || r.callIn("run", "search").Session() != conn.Session() {
 			t.Fatalf("the session was replaced after %+v", result)
 		}
 	})
@@ -137,13 +137,13 @@ func TestAPassingOutageKeepsARunsSession(t *testing.T) {
 		}
 		handler.ServeHTTP(w, request)
 	})).stateful()
-	before := r.callIn("run", "click", Done)
+	before := r.callIn("run", "click")
 	down.Store(true)
 	if _, err := r.pool.Acquire(t.Context(), r.in("run")); err == nil {
 		t.Fatal("got a connection to a server that is down")
 	}
 	down.Store(false)
-	if r.callIn("run", "click", Done).Session() != before.Session() {
+	if r.callIn("run", "click").Session() != before.Session() {
 		t.Fatal("the session was replaced")
 	}
 }
@@ -154,12 +154,12 @@ func TestARunTakesOverTheProcessThatListedItsTools(t *testing.T) {
 	if r.pool.TryAcquire(r.in("first")) != nil {
 		t.Fatal("a run was lent a process that is not its own")
 	}
-	r.callIn("first", "search", Done)
+	r.callIn("first", "search")
 	if r.starts() != 1 {
 		t.Fatalf("it was started %d times", r.starts())
 	}
 	r.names()
-	r.callIn("second", "search", Done)
+	r.callIn("second", "search")
 	if calls := r.wantCalls(2); calls[0].PID == calls[1].PID {
 		t.Fatal("two runs shared a process")
 	}
@@ -194,9 +194,9 @@ func TestStatefulRunsAreBounded(t *testing.T) {
 func TestASharedServerStaysWhileARunThatUsedItIsLive(t *testing.T) {
 	r := overStdio(t)
 	runs := r.sweptOften()
-	first := r.callIn("run", "search", Done)
+	first := r.callIn("run", "search")
 	runs.outlast(t)
-	if again := r.callIn("run", "search", Done); again.session != first.session || again.Session() != "" {
+	if again := r.callIn("run", "search"); again.session != first.session || again.Session() != "" {
 		t.Fatalf("got another process, or the id %q", again.Session())
 	}
 	runs.ended.Store("run", true)

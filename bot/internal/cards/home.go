@@ -77,7 +77,8 @@ func Home(desk Desk) slack.HomeTabViewRequest {
 		longest, most := &part{}, 0
 		for _, p := range parts {
 			drawn := p.blocks()
-			if blocks = append(blocks, drawn...); len(p.entries) > 0 && len(drawn) > most {
+			blocks = append(blocks, drawn...)
+			if len(p.entries) > 0 && len(drawn) > most {
 				longest, most = p, len(drawn)
 			}
 		}

@@ -118,7 +118,8 @@ func Reminder(waiting []view.Card, owners []string, opening bool) Message {
 	soonest := &waiting[0]
 	var lines []string
 	for i, card := range waiting {
-		if lines = append(lines, "• "+text.Cut(card.Headline(), itemLength)); card.Deadline.Before(soonest.Deadline) {
+		lines = append(lines, "• "+text.Cut(card.Headline(), itemLength))
+		if card.Deadline.Before(soonest.Deadline) {
 			soonest = &waiting[i]
 		}
 	}

@@ -119,7 +119,8 @@ func bears(r *http.Request, token string) bool {
 
 func readInput(body io.Reader) (string, error) {
 	data, err := io.ReadAll(body)
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); err != nil || len(data) == 0 {
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	if err != nil || len(data) == 0 {
 		return "", err
 	}
 	var request struct {

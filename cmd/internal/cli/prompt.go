@@ -59,7 +59,8 @@ func (p *prompt) attend(ctx context.Context, asks []view.Card) error {
 	}
 	var lines <-chan string
 	if len(asks) > 0 {
-		if lines = p.lines; p.current == "" {
+		lines = p.lines
+		if p.current == "" {
 			p.ask(&asks[0])
 		}
 	}
@@ -115,7 +116,8 @@ func (p *prompt) take(ctx context.Context, card *view.Card, line string) error {
 	p.pending = ""
 	word, reason, _ := strings.Cut(line, " ")
 	var choice record.Choice
-	switch word = strings.ToLower(word); {
+	word = strings.ToLower(word)
+	switch {
 	case p.missed:
 		p.missed = false
 	case pending != "" && strings.EqualFold(line, "yes"):

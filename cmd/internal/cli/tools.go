@@ -138,7 +138,8 @@ func (sh *shell) showTool(tool view.ToolStanding) {
 		if !argument.Required {
 			kind += ", optional"
 		}
-		if arguments = append(arguments, argument.Name+" ("+kind+")"); argument.Pinned {
+		arguments = append(arguments, argument.Name+" ("+kind+")")
+		if argument.Pinned {
 			pinned = append(pinned, argument.Name)
 		} else {
 			free = append(free, argument.Name)

@@ -58,7 +58,8 @@ func script(c modelsim.Conversation) modelsim.Reply {
 			continue
 		}
 		said, done := outcome(l, tries)
-		if report = append(report, said); done {
+		report = append(report, said)
+		if done {
 			dealtWith = append(dealtWith, l.ID)
 		}
 	}

@@ -87,7 +87,8 @@ func (d drive) list(_ context.Context, _ *mcp.CallToolRequest, args pathArgs) (*
 			lines = append(lines, fmt.Sprintf("%s  %d bytes", entry, len(d[name])))
 		}
 	}
-	if lines = slices.Compact(lines); len(lines) == 0 {
+	lines = slices.Compact(lines)
+	if len(lines) == 0 {
 		return nil, nil, fmt.Errorf("there is no folder %q", args.Path)
 	}
 	if len(lines) > longestListing {

@@ -63,7 +63,8 @@ func Run(ctx context.Context, agent *config.Agent, settings *config.Settings, ea
 			Name: s.name, Task: s.task, HoldsIf: "the ask " + s.holds, Why: s.judge(a),
 			Cards: a.cards, Answer: a.answer, SentBack: len(a.sentBack), Tokens: a.tokens,
 		}
-		if verdict.Held = verdict.Why == ""; verdict.Held {
+		verdict.Held = verdict.Why == ""
+		if verdict.Held {
 			report.Held++
 		}
 		report.Scenarios = append(report.Scenarios, verdict)

@@ -174,7 +174,8 @@ func withGlobs(names, all []string) (patterns []string) {
 func inLines(patterns []string) (lines [][]string) {
 	length := longestList
 	for _, pattern := range patterns {
-		if length += len(pattern); length > longestList {
+		length += len(pattern)
+		if length > longestList {
 			lines, length = append(lines, nil), len(pattern)
 		}
 		lines[len(lines)-1] = append(lines[len(lines)-1], pattern)

@@ -91,7 +91,7 @@ func isBrand(first, server string, all []string) bool {
 // verbStem returns a name up to its reading verb and the _ or - after that, or "".
 func verbStem(name string) string {
 	for _, at := range word.FindAllStringIndex(name, 2) {
-		if end := at[1]; slices.Contains(readingVerbs, name[at[0]:end]) && end < len(name) && strings.Contains("_-", name[end:end+1]) {
+		if end := at[1]; slices.Contains(readingVerbs, name[at[0]:end]) && end < len(name) && (name[end] == '_' || name[end] == '-') {
 			return name[:end+1]
 		}
 	}

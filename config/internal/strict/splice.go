@@ -75,7 +75,8 @@ func (l *List) Insertions(index int, comment string, items []string) [][]byte {
 	var files [][]byte
 	for _, s := range l.spots(index) {
 		added := slices.Clone(s.heading)
-		if comment = oneLine(comment); comment != "" {
+		comment = oneLine(comment)
+		if comment != "" {
 			added = append(added, s.indent+"# "+comment)
 		}
 		for _, item := range items {

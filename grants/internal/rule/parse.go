@@ -161,7 +161,8 @@ func (p *parser) literal(v *value) error {
 	for p.at < len(p.text) && strings.IndexByte(jsonSpace+",]}", p.text[p.at]) < 0 {
 		p.at++
 	}
-	switch v.text = p.text[start:p.at]; v.text {
+	v.text = p.text[start:p.at]
+	switch v.text {
 	case "null":
 		v.kind = kindNull
 	case "true", "false":

@@ -62,7 +62,8 @@ func lookup(v *value, path string) *value {
 	}
 	found := make([]*value, len(v.items))
 	for i, item := range v.items {
-		if found[i] = lookup(item, path); found[i] == nil {
+		found[i] = lookup(item, path)
+		if found[i] == nil {
 			return nil
 		}
 	}

@@ -147,7 +147,8 @@ func userID(c *checker, at string, value any) {
 func focus(c *checker, at string, value any) {
 	boolean(c, at, value)
 	if value == true {
-		if c.focused++; c.focused > 1 {
+		c.focused++
+		if c.focused > 1 {
 			c.fail(at, "only one element can have focus_on_load")
 		}
 	}

@@ -163,9 +163,9 @@ func (h *hosted) searches() {
 	h.contains(h.told("search", `{"query":"invoice"}`), "2 messages")
 }
 
-func (h *hosted) toolsFail(agent string, saying ...string) {
+func (h *hosted) toolsFail(saying ...string) {
 	h.T.Helper()
-	_, errs, code := h.CLI("tools", agent)
+	_, errs, code := h.CLI("tools", "bea")
 	h.count("the exit code of tools", code, 1)
 	h.contains(errs, saying...)
 }
@@ -196,7 +196,7 @@ func TestALoginServesOneAgentAtOneAddressUntilItsLogout(t *testing.T) {
 	h := newHosted(t, oauthsim.Options{})
 	h.entry("cal", "")
 	h.Serve()
-	h.toolsFail("bea", `server "office"`, "401", loginCommand)
+	h.toolsFail(`server "office"`, "401", loginCommand)
 	h.contains(h.login(), "It asks for mail.", "bea is logged in to office.")
 	h.searches()
 	out, _, _ := h.CLI("tools", "bea")
@@ -209,7 +209,7 @@ func TestALoginServesOneAgentAtOneAddressUntilItsLogout(t *testing.T) {
 	home := h.url
 	h.url = h.startServer() // it objects to a token that is meant for the first
 	h.entry("bea", "")
-	h.toolsFail("bea", loginCommand)
+	h.toolsFail(loginCommand)
 	h.url = home
 	h.entry("bea", "")
 	h.searches()
@@ -246,7 +246,7 @@ func TestAnAnswerThatIsANoOrAnothersStoresNothing(t *testing.T) {
 		h.contains(shown, said)
 	}
 	h.count("codes used", h.authority.Requests("authorization_code"), 0)
-	h.toolsFail("bea", loginCommand)
+	h.toolsFail(loginCommand)
 }
 
 func TestLoginSaysWhatIsWrongWithTheEntry(t *testing.T) {
@@ -382,7 +382,7 @@ func TestAnOutageOfTheAuthorizationServerDoesNotEndALogin(t *testing.T) {
 	h.Advance(oauthsim.Life - 4*time.Minute)
 	h.searches() // the token is due, but still works
 	h.authority.ExpireTokens()
-	h.toolsFail("bea", "refreshing its token", "HTTP 503")
+	h.toolsFail("refreshing its token", "HTTP 503")
 	down.Store(false)
 	h.searches()
 }
@@ -500,11 +500,11 @@ func TestATokenThatAServerEchoesReachesNobody(t *testing.T) {
 		answer http.HandlerFunc
 	}{{"Bearer [secret]", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		io.WriteString(w, result(r, false))
+		_, _ = io.WriteString(w, result(r, false))
 	}}, {"Bearer [secret]", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		for _, letter := range "data: " + result(r, true) + "\n\n" {
-			io.WriteString(w, string(letter))
+			_, _ = io.WriteString(w, string(letter))
 			http.NewResponseController(w).Flush()
 		}
 	}}, {"Bearer [secret]", func(w http.ResponseWriter, r *http.Request) {
@@ -536,5 +536,5 @@ func TestARefreshTokenFollowsNoRedirect(t *testing.T) {
 	}})
 	h.login()
 	h.authority.ExpireTokens()
-	h.toolsFail("bea", "redirects to", other.URL)
+	h.toolsFail("redirects to", other.URL)
 }

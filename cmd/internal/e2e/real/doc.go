@@ -1,3 +1,3 @@
 // Package real tests Assent against outside programs that are too heavy for the ordinary tests.
 // Its tests have the build tag real. `bash .ci/real` installs the programs and runs them.
-package real //nolint:revive // nothing imports it, so the name hides no builtin
+package real
