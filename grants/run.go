@@ -1,6 +1,7 @@
 package grants
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/assent-bot/assent/config"
@@ -139,7 +140,7 @@ type precedent struct {
 	declined *record.Decision // an owner said no to one
 	unknown  bool             // one was sent, and may or may not have happened
 	final    bool             // one that cannot be undone has happened, or still may
-	twin     *record.Call     // the latest that is not final
+	twin     *record.Call     // the earliest that is not final
 }
 
 // precedentOf is the one answer to "does this repeat an earlier call?". It looks in the memory and among some open calls.
@@ -163,24 +164,23 @@ func precedentOf(call *record.Call, memory *record.Memory, open []*record.Call) 
 		case other.State == record.Done:
 			found.final = true
 		case !other.State.Final():
-			found.final, found.twin = true, other
+			found.final, found.twin = true, cmp.Or(found.twin, other)
 		}
 	}
 	found.final = found.final && irreversible(call)
 	return found
 }
 
-// twinsOf returns the equal calls that were open when a call was judged, oldest first.
+// twinsOf returns the call's twin. In format 1 each call named the one just before it, so this looks past those that were cancelled.
 func twinsOf(tx *store.Tx, call *record.Call) []*record.Call {
 	var twins []*record.Call
-	for call.Twin != "" {
-		call = store.Call(call.Twin).Get(tx)
-		if call == nil {
-			break
+	for id := call.Twin; id != ""; {
+		twin := store.Call(id).OrNew(tx)
+		twins, id = append(twins, twin), ""
+		if twin.State == record.Cancelled {
+			id = twin.Twin
 		}
-		twins = append(twins, call)
 	}
-	slices.Reverse(twins)
 	return twins
 }
 

@@ -42,11 +42,12 @@ func (g *Gate) Start(tx *store.Tx, id string, tool record.Tool) (bool, error) {
 
 const twinRecheck = 100 * time.Millisecond
 
-// awaitsTwin keeps equal calls from being in flight together, since an unknown outcome of the first must bind the second.
-// A sequence already sees to that.
+// awaitsTwin keeps equal calls from being in flight together, since an unknown outcome of the first must bind the rest.
+// The rest take turns in a sequence, but the first was queued before it had a twin, and so may be in none.
 func awaitsTwin(call *record.Call, twins []*record.Call) bool {
-	return call.Sequence == "" && call.Permit.Kind != record.ByOwner && call.Effect.Reversibility != string(config.Read) &&
-		slices.ContainsFunc(twins, func(twin *record.Call) bool { return twin.State == record.Ready || twin.State == record.Started })
+	return call.Sequence != "" && slices.ContainsFunc(twins, func(twin *record.Call) bool {
+		return twin.Sequence == "" && (twin.State == record.Ready || twin.State == record.Started)
+	})
 }
 
 // objection says what has happened in a call's run, or to its tool, that ends its permission. It is empty if nothing has.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
 )
@@ -114,10 +115,14 @@ func stepJob(run, agent string) record.Job {
 }
 
 // dispatch queues a ready call. A server that takes one call at a time gets a run's calls in the order in which they
-// became ready, on whichever replica and however often one must be tried. A call that waits for an answer is in no sequence.
+// became ready, on whichever replica and however often one must be tried. Any server gets equal calls so, reads aside.
+// A call that waits for an answer is in no sequence.
 func dispatch(tx *store.Tx, a *agent, call *record.Call) {
-	if server, _, _ := strings.Cut(call.Tool, "."); a.Servers[server].Concurrency == 1 {
+	switch server, _, _ := strings.Cut(call.Tool, "."); {
+	case a.Servers[server].Concurrency == 1:
 		call.Sequence = call.Run() + ":" + server
+	case call.Twin != "" && call.Effect.Reversibility != string(config.Read):
+		call.Sequence = call.Run() + ":" + record.Hash(call.Tool, call.Digest)
 	}
 	tx.QueueIn(call.Sequence, callJob(call))
 }

@@ -18,7 +18,7 @@ type Call struct {
 	Args        string `json:"args"`             // the exact bytes that the tool receives
 	Masked      string `json:"masked,omitempty"` // Args without its secrets, where it has any
 	Digest      string `json:"digest,omitempty"` // equal for equal calls, however they are spelled
-	Twin        string `json:"twin,omitempty"`   // the latest equal call that was open when it was judged
+	Twin        string `json:"twin,omitempty"`   // the earliest equal call that was open when it was judged
 	Brief       string `json:"brief"`
 	Fingerprint string `json:"fingerprint,omitempty"`
 

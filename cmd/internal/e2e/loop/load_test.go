@@ -3,6 +3,7 @@ package loop
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -75,6 +76,24 @@ func TestOneAgentsSlowServerHoldsUpNoOther(t *testing.T) {
 		o.say("stop", id)
 	}
 	o.put("go", "")
+}
+
+func TestEqualCallsTakeTurnsThoughTheirServerHasRoom(t *testing.T) {
+	const equal = 100
+	o := prepare(t, rig.Options{NoSlack: true}, "")
+	o.Agent("servers:\n  office: " + strings.Replace(o.Office(), "{", "{concurrency: 8, ", 1) + "\nrules:\n  - {tool: office.*, action: allow}")
+	o.Serve()
+	run := o.Start(append(slices.Repeat(rig.Step{rig.Call("wait", `{"name":"go"}`)}, equal), search))
+	o.received("search", 1)
+	o.received("wait", 1)
+	queued := rig.Read(o.Rig, func(tx *store.Tx) int { return tx.Backlog(record.Calls) })
+	if sent := len(o.Calls("wait")); sent != 1 || queued > 3 {
+		t.Errorf("%d equal calls are in flight, and %d jobs are queued", sent, queued)
+	}
+	o.put("go", "")
+	if told := o.Finish(run); len(told) != equal+1 || len(o.Calls("wait")) != equal {
+		t.Errorf("the model was told of %d calls, and the server received %d", len(told), len(o.Calls("wait")))
+	}
 }
 
 func TestPastTheLimitOfQueuedWorkANewRunIsRefused(t *testing.T) {

@@ -188,7 +188,10 @@ func BenchmarkCallsPerStep(b *testing.B) {
 	const calls = 4000
 	for _, size := range []int{20, 200} {
 		b.Run(strconv.Itoa(size), func(b *testing.B) {
-			step := slices.Repeat([]modelsim.Call{{Tool: "office.search", Args: `{"query":"order 4711"}`}}, size)
+			var step []modelsim.Call
+			for order := range size {
+				step = append(step, modelsim.Call{Tool: "office.search", Args: fmt.Sprintf(`{"query":"order %d"}`, order)})
+			}
 			w := serving(b, modelsim.Steps(step), "")
 			ids := make([]string, calls/size)
 			spent := w.measure(calls, func() {
