@@ -6,6 +6,9 @@ tools=$PWD/.ci/tools
 cache=${ASSENT_CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/assent-ci}
 export PATH=$tools/bin:$tools/node_modules/.bin:$PATH
 
+# What the converter of the live model imports.
+converter_needs=(gguf==0.19.0 huggingface_hub==2.8.0)
+
 has() { command -v "$1" >/dev/null; }
 
 step() {

@@ -23,7 +23,7 @@ install_llama() {
 
 install_model() {
   if [ ! -f "$ASSENT_LIVE_MODEL" ]; then
-    python_install "$cache/convert" gguf==0.19.0 huggingface_hub==2.8.0
+    python_install "$cache/convert" "${converter_needs[@]}"
     HF_HUB_CACHE=$cache/hub "$cache/convert/bin/python" .ci/real.d/model/convert.py "$repository" "$revision" "$ASSENT_LIVE_MODEL"
   fi
 }

@@ -58,6 +58,8 @@ def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, int]) -
     with SafetensorsLocal(folder / "model.safetensors") as tensors:
         for source, tensor in tensors.items():
             name, weights = names.get_name(source, try_suffixes=[".weight"]), read_bfloat16(tensor)
+            if name is None:
+                sys.exit(f"llama.cpp has no name for the weights {source}")
             if source.endswith("q_proj.weight"):
                 weights = interleave(weights, config["num_attention_heads"])
             elif source.endswith("k_proj.weight"):
