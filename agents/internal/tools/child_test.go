@@ -108,7 +108,7 @@ func TestAChildThatStoppedReadingCannotOutlastTheTimeout(t *testing.T) {
 	process := conn.session.link.(*child).cmd.Process
 	check(t, process.Signal(syscall.SIGSTOP))
 	args := json.RawMessage(`{"query":"` + strings.Repeat("x", 1<<20) + `"}`)
-	if result := conn.Call(t.Context(), "sim.search", args, 200*time.Millisecond); result.Outcome != Unknown {
+	if result := r.outlast(conn, "sim.search", args); result.Outcome != Unknown {
 		t.Fatalf("got %+v", result)
 	}
 	conn.Release()

@@ -73,9 +73,9 @@ func TestATimeoutIsUnknownAndSparesOtherCalls(t *testing.T) {
 		r.server.Concurrency = 2
 		patient := r.startWaiting(t.Context())
 		hasty := r.acquire()
-		result := hasty.Call(t.Context(), "sim.wait", json.RawMessage(`{"name":"go"}`), 50*time.Millisecond)
+		result := r.outlast(hasty, "sim.wait", json.RawMessage(`{"name":"go"}`))
 		hasty.Release()
-		if result.Outcome != Unknown || !strings.Contains(result.Text, "no answer within 50ms") {
+		if result.Outcome != Unknown || !strings.Contains(result.Text, "no answer within") {
 			t.Fatalf("got %+v", result)
 		}
 		if r.acquire().session == hasty.session {

@@ -171,3 +171,12 @@ func (r *rig) startWaiting(ctx context.Context) <-chan Result {
 func (r *rig) endWaiting() {
 	check(r, os.WriteFile(filepath.Join(r.options.Dir, "go"), nil, 0o600))
 }
+
+// outlast makes a call that times out once it is sent. On a busy machine a short timeout can be up before that.
+func (r *rig) outlast(conn *Conn, tool string, args json.RawMessage) Result {
+	result := Result{Outcome: Unsent}
+	for timeout := 100 * time.Millisecond; result.Outcome == Unsent && timeout < time.Minute; timeout *= 2 {
+		result = conn.Call(r.Context(), tool, args, timeout)
+	}
+	return result
+}

@@ -119,7 +119,7 @@ func TestATimeoutKeepsARunsSession(t *testing.T) {
 	overBoth(t, func(t *testing.T, r *rig) {
 		conn, err := r.pool.Acquire(t.Context(), r.stateful().in("run"))
 		check(t, err)
-		result := conn.Call(t.Context(), "sim.wait", json.RawMessage(`{"name":"never"}`), 200*time.Millisecond)
+		result := r.outlast(conn, "sim.wait", json.RawMessage(`{"name":"never"}`))
 		conn.Release()
 		if result.Outcome != Unknown || r.callIn("run", "search").Session() != conn.Session() {
 			t.Fatalf("the session was replaced after %+v", result)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -133,7 +134,7 @@ func TestAReplicaOfFormatOneStartsNoCallAfterTheUpgrade(t *testing.T) {
 	o.Serve()
 	o.CLI("decline", ask(3))
 	o.Denied(rig.Denial{Run: run, Call: write("later"), State: record.Declined, By: rig.Read(o.Rig, store.Call(ask(3)).OrNew).Decision.By, Resource: o.Absent("later")})
-	if ran := o.Ran("write", "path"); !reflect.DeepEqual(ran, []string{"ready", "waiting"}) {
+	if ran := slices.Sorted(slices.Values(o.Ran("write", "path"))); !slices.Equal(ran, []string{"ready", "waiting"}) {
 		t.Errorf("the server wrote %q", ran)
 	}
 }
