@@ -23,7 +23,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports point one way: cmd, bot, agents, grants, then config and the store.
+    # Imports point one way: cmd, bot, the runner, the gate, then config and the store.
     depguard:
       rules:
         leaves:
@@ -38,22 +38,27 @@ linters:
             - {pkg: github.com/assent-bot/assent/bot, desc: imports point from the services down}
             - {pkg: github.com/assent-bot/assent/agents, desc: imports point from the services down}
             - {pkg: github.com/assent-bot/assent/grants, desc: imports point from the services down}
+        below-the-gate:
+          files: ["${base-path}/internal/store/**", "${base-path}/internal/view/**", "${base-path}/internal/rule/**", "${base-path}/internal/oauth/**", "${base-path}/scheduler/**", "!$test"]
+          deny:
+            - {pkg: github.com/assent-bot/assent/internal/gate, desc: imports point from the services down}
+            - {pkg: github.com/assent-bot/assent/internal/runner, desc: imports point from the services down}
         gate:
-          files: ["${base-path}/grants/**"]
+          files: ["${base-path}/internal/gate/**", "${base-path}/internal/rule/**"]
           deny:
             - {pkg: github.com/assent-bot/assent/bot, desc: the gate knows nothing of Slack}
             - {pkg: github.com/slack-go, desc: the gate knows nothing of Slack}
-            - {pkg: github.com/assent-bot/assent/agents, desc: the gate knows nothing of models}
+            - {pkg: github.com/assent-bot/assent/internal/runner, desc: the gate knows nothing of models}
             - {pkg: github.com/assent-bot/assent/scheduler, desc: the gate knows nothing of schedules}
             - {pkg: github.com/modelcontextprotocol, desc: the gate knows nothing of MCP}
         runner:
-          files: ["${base-path}/agents/**"]
+          files: ["${base-path}/internal/runner/**", "${base-path}/internal/model/**", "${base-path}/internal/tools/**"]
           deny:
             - {pkg: github.com/assent-bot/assent/bot, desc: runs know nothing of Slack}
             - {pkg: github.com/slack-go, desc: runs know nothing of Slack}
             - {pkg: github.com/assent-bot/assent/scheduler, desc: the scheduler is handed the runner}
         pure:
-          files: ["${base-path}/grants/internal/rule/**", "${base-path}/bot/internal/cards/**"]
+          files: ["${base-path}/internal/rule/**", "${base-path}/bot/internal/cards/**"]
           deny:
             - {pkg: github.com/assent-bot/assent/internal/store, desc: this package does no I/O}
         redis:

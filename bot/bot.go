@@ -17,7 +17,9 @@ import (
 	"github.com/assent-bot/assent/agents"
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/grants"
+	"github.com/assent-bot/assent/internal/gate"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/runner"
 	"github.com/assent-bot/assent/internal/store"
 )
 
@@ -48,8 +50,8 @@ type Parts struct {
 // Bot connects one replica to Slack.
 type Bot struct {
 	store    *store.Store
-	gate     *grants.Gate
-	runner   *agents.Runner
+	gate     *gate.Gate
+	runner   *runner.Runner
 	settings *config.Settings
 	catalog  *config.Catalog
 	log      *slog.Logger
@@ -72,7 +74,7 @@ func New(parts Parts) *Bot {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = postSlots + redrawSlots
 	b := &Bot{
-		store: parts.Store, gate: parts.Gate, runner: parts.Runner, settings: parts.Settings, catalog: parts.Catalog, log: parts.Log,
+		store: parts.Store, gate: gate.In(parts.Gate), runner: runner.In(parts.Runner), settings: parts.Settings, catalog: parts.Catalog, log: parts.Log,
 		silence:  cmp.Or(parts.Silence, 30*time.Second),
 		http:     &http.Client{Transport: transport, Timeout: apiTimeout},
 		patient:  &http.Client{Transport: transport, Timeout: sendTimeout},

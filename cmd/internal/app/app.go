@@ -10,10 +10,13 @@ import (
 	"time"
 
 	"github.com/assent-bot/assent/agents"
+	"github.com/assent-bot/assent/bot"
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/grants"
+	"github.com/assent-bot/assent/internal/gate"
 	"github.com/assent-bot/assent/internal/mask"
 	"github.com/assent-bot/assent/internal/redisserver"
+	"github.com/assent-bot/assent/internal/runner"
 	"github.com/assent-bot/assent/internal/store"
 )
 
@@ -34,21 +37,21 @@ type App struct {
 	Settings *config.Settings
 	Catalog  *config.Catalog
 	Store    *store.Store
-	Gate     *grants.Gate
-	Runner   *agents.Runner
+	Gate     *gate.Gate
+	Runner   *runner.Runner
 	Log      *slog.Logger
 	// Forgetful is set when the in-memory stand-in is in use, so that nothing is kept.
 	Forgetful bool
 
-	options Options
+	parts   bot.Parts
 	private *redisserver.Server
 	masker  atomic.Pointer[mask.Masker]
 }
 
 // Open loads the agent files and connects to Redis, starting the private server if no other is configured.
 func Open(ctx context.Context, settings *config.Settings, options Options) (*App, error) {
-	a := &App{Settings: settings, Catalog: config.OpenCatalog(settings), options: options}
-	a.masker.Store(grants.New(nil, settings, a.Catalog).Masker())
+	a := &App{Settings: settings, Catalog: config.OpenCatalog(settings)}
+	a.masker.Store(gate.New(nil, settings, a.Catalog).Masker())
 	a.Log = slog.New(mask.Handler(cmp.Or(options.Log, slog.DiscardHandler), a.masker.Load))
 
 	redis := settings.Redis
@@ -69,8 +72,10 @@ func Open(ctx context.Context, settings *config.Settings, options Options) (*App
 		a.closeRedis()
 		return nil, err
 	}
-	a.Gate = grants.New(a.Store, settings, a.Catalog)
-	a.Runner = agents.New(a.Store, a.Gate, settings, a.Catalog, a.Log)
+	a.parts = bot.Parts{Store: a.Store, Settings: settings, Catalog: a.Catalog, Log: a.Log, Silence: options.Silence}
+	a.parts.Gate = grants.New(a.Store, settings, a.Catalog)
+	a.parts.Runner = agents.New(a.Store, a.parts.Gate, settings, a.Catalog, a.Log)
+	a.Gate, a.Runner = gate.In(a.parts.Gate), runner.In(a.parts.Runner)
 	return a, nil
 }
 

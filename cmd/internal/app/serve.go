@@ -30,7 +30,7 @@ func (a *App) Serve(ctx context.Context, listening func(net.Addr)) error {
 	}
 	var slack *bot.Bot
 	if a.Settings.Slack.BotToken != "" {
-		slack = bot.New(bot.Parts{Store: a.Store, Gate: a.Gate, Runner: a.Runner, Settings: a.Settings, Catalog: a.Catalog, Log: a.Log, Silence: a.options.Silence})
+		slack = bot.New(a.parts)
 	} else {
 		a.Log.Info("no Slack tokens are set, so asks are answered with `assent asks`, `approve` and `decline`")
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/grants"
+	"github.com/assent-bot/assent/internal/gate"
 	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/view"
 )
@@ -42,7 +42,7 @@ func (sh *shell) explain(cmd *cobra.Command, agent, tool, args string) (explanat
 		return explanation, err
 	}
 	// The file comes first, so that a mistake in the call never waits for Redis.
-	if explanation, err = grants.New(nil, settings, config.OpenCatalog(settings)).Explain(nil, agent, tool, args); err != nil {
+	if explanation, err = gate.New(nil, settings, config.OpenCatalog(settings)).Explain(nil, agent, tool, args); err != nil {
 		return explanation, err
 	}
 	if usesPrivateRedis(settings) && absent(settings.DataDir) {

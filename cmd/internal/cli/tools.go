@@ -10,7 +10,7 @@ import (
 	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/cmd/internal/starter"
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/grants"
+	"github.com/assent-bot/assent/internal/gate"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
@@ -53,7 +53,7 @@ func toolsCommand(sh *shell) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			gate := grants.New(nil, settings, catalog)
+			gate := gate.New(nil, settings, catalog)
 			sh.masking = gate.MaskAll
 			runner, closeRunner := app.OpenRunner(cmd.Context(), settings, catalog, agent)
 			defer closeRunner()
@@ -73,7 +73,7 @@ func toolsCommand(sh *shell) *cobra.Command {
 	return cmd
 }
 
-func newToolbox(gate *grants.Gate, agent *config.Agent, tools []record.Tool, full bool) (toolbox, error) {
+func newToolbox(gate *gate.Gate, agent *config.Agent, tools []record.Tool, full bool) (toolbox, error) {
 	file, err := os.ReadFile(agent.Path)
 	if err != nil {
 		return toolbox{}, err

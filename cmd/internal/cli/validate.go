@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/grants"
+	"github.com/assent-bot/assent/internal/gate"
 	"github.com/assent-bot/assent/internal/text"
 )
 
@@ -92,7 +92,7 @@ func (sh *shell) validate(files []string) validation {
 	for _, name := range slices.Sorted(maps.Keys(broken)) {
 		found.Errors = append(found.Errors, findings(broken[name])...)
 	}
-	gate := grants.New(nil, settings, catalog)
+	gate := gate.New(nil, settings, catalog)
 	for _, agent := range agents {
 		found.Agents = append(found.Agents, agent.Name)
 		found.Warnings = append(found.Warnings, findings(append(catalog.Warnings(agent), gate.Warnings(agent, nil)...))...)

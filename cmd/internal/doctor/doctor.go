@@ -9,12 +9,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/assent-bot/assent/agents"
 	"github.com/assent-bot/assent/bot"
 	"github.com/assent-bot/assent/cmd/internal/app"
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/grants"
+	"github.com/assent-bot/assent/internal/gate"
 	"github.com/assent-bot/assent/internal/redisserver"
+	"github.com/assent-bot/assent/internal/runner"
 	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
@@ -25,8 +25,8 @@ var quiet = slog.New(slog.DiscardHandler)
 type doctor struct {
 	settings *config.Settings
 	catalog  *config.Catalog
-	gate     *grants.Gate
-	runner   *agents.Runner
+	gate     *gate.Gate
+	runner   *runner.Runner
 	report   func(view.Check)
 	failures int
 }
@@ -47,7 +47,7 @@ func Run(ctx context.Context, settingsPath string, options Options, report func(
 		return
 	}
 	d.catalog = config.OpenCatalog(d.settings)
-	d.gate = grants.New(nil, d.settings, d.catalog)
+	d.gate = gate.New(nil, d.settings, d.catalog)
 	var closeRunner func()
 	d.runner, closeRunner = app.OpenRunner(ctx, d.settings, d.catalog, d.catalog.Agents()...)
 	defer closeRunner()
@@ -123,5 +123,5 @@ func (d *doctor) checkSlack(ctx context.Context) {
 		return
 	}
 	defer scratch.Close()
-	bot.New(bot.Parts{Store: scratch, Gate: d.gate, Runner: d.runner, Settings: d.settings, Catalog: d.catalog, Log: quiet}).Check(ctx, d.report)
+	bot.New(bot.Parts{Store: scratch, Settings: d.settings, Catalog: d.catalog, Log: quiet}).Check(ctx, d.report)
 }

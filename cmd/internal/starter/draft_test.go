@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/grants"
+	"github.com/assent-bot/assent/internal/gate"
 	"github.com/assent-bot/assent/internal/record"
 )
 
@@ -18,7 +18,7 @@ const draftHead = "model: openai/m\nprompt: p\nowners: [U0A]\n"
 // pasted is an agent whose file has taken its own draft.
 type pasted struct {
 	*Draft
-	gate    *grants.Gate
+	gate    *gate.Gate
 	agent   *config.Agent
 	unasked []string // own names, sorted
 }
@@ -28,7 +28,7 @@ func paste(t *testing.T, entry, facts string, tools []record.Tool) pasted {
 	t.Helper()
 	settings := config.DefaultSettings(t.TempDir())
 	settings.AgentsDir = settings.Dir
-	load := func(text string) (*grants.Gate, *config.Agent) {
+	load := func(text string) (*gate.Gate, *config.Agent) {
 		if err := os.WriteFile(settings.Dir+"/a.yaml", []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -37,7 +37,7 @@ func paste(t *testing.T, entry, facts string, tools []record.Tool) pasted {
 		if err != nil {
 			t.Fatalf("%v\n%s", err, text)
 		}
-		return grants.New(nil, settings, catalog), agent
+		return gate.New(nil, settings, catalog), agent
 	}
 	file := draftHead + "servers: {s: {command: s, " + entry + "}}\ntools:\n" + facts
 	gate, agent := load(file)

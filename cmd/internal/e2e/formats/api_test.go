@@ -138,7 +138,17 @@ func (l *listing) group(group *ast.GenDecl) {
 	}
 }
 
+// promisedBy names the struct that has the methods of a package's interface "promised", by embedding it.
+var promisedBy = map[string]string{"grants": "Gate", "agents": "Runner"}
+
 func (l *listing) namedType(spec *ast.TypeSpec) {
+	if methods, ok := spec.Type.(*ast.InterfaceType); ok && spec.Name.Name == "promised" {
+		for _, method := range methods.Methods.List {
+			if f, ok := method.Type.(*ast.FuncType); ok {
+				l.add("%s.%s func (*%[1]s)%[3]s", promisedBy[l.pkg], method.Names[0], signature(f))
+			}
+		}
+	}
 	if !spec.Name.IsExported() {
 		return
 	}
@@ -149,7 +159,7 @@ func (l *listing) namedType(spec *ast.TypeSpec) {
 	}
 	l.add("%s type struct", spec.Name)
 	for _, field := range structure.Fields.List {
-		if len(field.Names) == 0 {
+		if len(field.Names) == 0 && spell(field.Type) != "promised" {
 			l.add("%s embeds %s", spec.Name, spell(field.Type))
 		}
 		for _, name := range field.Names {

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assent-bot/assent/agents"
 	"github.com/assent-bot/assent/config"
-	"github.com/assent-bot/assent/grants"
+	"github.com/assent-bot/assent/internal/gate"
+	"github.com/assent-bot/assent/internal/runner"
 	modelsim "github.com/assent-bot/assent/internal/sim/model"
 	"github.com/assent-bot/assent/internal/view"
 )
@@ -46,7 +46,7 @@ func TestExampleToolListsAreTheRealServers(t *testing.T) {
 				node, filepath.Join(modules, ".bin", program), modules, filepath.Dir(node)), settings)
 			must(t, err)
 			catalog := config.OpenCatalog(settings)
-			runner := agents.New(nil, grants.New(nil, settings, catalog), settings, catalog, slog.New(slog.DiscardHandler))
+			runner := runner.New(nil, gate.New(nil, settings, catalog), settings, catalog, slog.New(slog.DiscardHandler))
 			defer runner.Close()
 			tools, err := runner.Tools(t.Context(), agent)
 			must(t, err)

@@ -115,7 +115,7 @@ func TestALiveDoctorNamesTheToolWhoseSchemaIsRefused(t *testing.T) {
 func TestALiveDoctorFindsAContextTooSmallForTheFirstRequest(t *testing.T) {
 	t.Parallel()
 	r := refusing(t, config.Chat, "", func(http.Header, gjson.Result) string {
-		return read(t, checkout, "agents/internal/model/testdata/llama.cpp/context-full.json")
+		return read(t, checkout, "internal/model/testdata/llama.cpp/context-full.json")
 	})
 	diagnose(t, r, 0)
 	diagnose(t, r, 1, "--live").says("First request of bea", view.Unhealthy, "first request")

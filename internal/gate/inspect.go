@@ -1,0 +1,117 @@
+package gate
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/rule"
+	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
+)
+
+// Explain says what the rules do with one call, and why. With a Tx it also uses the tool's schema from the agent's
+// last run, the accepted rules and the grants; tx may be nil.
+func (g *Gate) Explain(tx *store.Tx, name, toolName, rawArgs string) (view.Explanation, error) {
+	a, err := g.agent(name)
+	if err != nil {
+		return view.Explanation{}, err
+	}
+	args, err := rule.Parse(rawArgs)
+	if err != nil {
+		return view.Explanation{}, err
+	}
+	args, _ = args.Without(record.ReviewArgument)
+	tool, known, learning := record.Tool{}, false, &record.Learning{}
+	if tx != nil {
+		learning = store.Learning(name).OrNew(tx)
+		tool, known = view.LatestBrief(tx, name).Tool(toolName)
+	}
+	tool.Name = toolName
+
+	verdict := stored(a.judge(learning, tool, args))
+	explanation := view.Explanation{
+		Agent: name, Tool: toolName, File: a.Path, Action: verdict.Action, Line: verdict.Line, Why: verdict.Why,
+		SchemaKnown: known, Misses: []view.Miss{},
+	}
+	for _, miss := range a.inForce(learning).Explain(tool, args) {
+		explanation.Misses = append(explanation.Misses, view.Miss{Line: miss.Line, Rule: miss.Rule, Why: a.masker.Text(miss.Why)})
+	}
+	serverName, ownName, _ := strings.Cut(toolName, ".")
+	switch server, declared := a.Servers[serverName]; {
+	case !declared:
+		explanation.Invalid = fmt.Sprintf("%s has no server %q; name a tool as SERVER.TOOL", name, serverName)
+	case !server.Admits(ownName):
+		explanation.Invalid = fmt.Sprintf("the server %q leaves out %q by its only or except key", serverName, ownName)
+	case known:
+		if err := rule.Validate(tool, args); err != nil {
+			explanation.Invalid = a.masker.Text(err.Error())
+		}
+	}
+	if tx != nil && verdict.Action == string(config.Ask) {
+		explanation.CoveredBy = a.cover(tx, verdict, tool, args)
+	}
+	return explanation, nil
+}
+
+// cover names what would answer an ask without a card.
+func (a *agent) cover(tx *store.Tx, verdict record.Verdict, tool record.Tool, args rule.Args) string {
+	if learned, _ := a.learned(store.Learning(a.Name).OrNew(tx), verdict.Rule, tool, args); learned != nil {
+		return "the accepted rule " + learned.String()
+	}
+	scope := a.policy.Scope(tool, args, a.masker, hashKey(tx))
+	call := &record.Call{
+		Agent: a.Name, Tool: tool.Name, Verdict: verdict, Fingerprint: tool.Fingerprint, Scope: &scope, Effect: a.policy.Effect(tool, args, nil),
+	}
+	if grant := liveGrant(tx, call); grant != nil {
+		return "grant " + grant.ID + ", until " + grant.Until.In(a.Location).Format("Mon 15:04 MST")
+	}
+	return ""
+}
+
+// Replay judges an agent's past calls under changed, and lists those that come out differently than under current.
+// With no current, each is compared with the verdict that it got at the time.
+func (g *Gate) Replay(tx *store.Tx, name string, current, changed *config.Agent, since time.Time) view.Replay {
+	after := rule.Compile(changed)
+	var before *rule.Policy
+	if current != nil {
+		before = g.compile(current).policy
+	}
+	replay := view.Replay{Agent: name, Changes: []view.Change{}}
+	for _, calls := range view.History(tx, name, since) {
+		for _, call := range calls {
+			args, err := rule.Parse(call.Args)
+			if err != nil || call.Verdict.Action == "" {
+				continue
+			}
+			tool, _ := tx.Brief(call.Brief).Tool(call.Tool)
+			tool.Name = call.Tool
+			was, now := call.Verdict, stored(after.Judge(tool, args))
+			if before != nil {
+				was = stored(before.Judge(tool, args))
+			}
+			replay.Calls++
+			if was.Action != now.Action {
+				replay.Changes = append(replay.Changes, view.Change{
+					Call: call.ID, At: call.At, Tool: call.Tool, Title: call.Effect.Title, State: call.State, Was: was.Action, Now: now.Action, Line: now.Line,
+				})
+			}
+		}
+	}
+	return replay
+}
+
+// Warnings lists what is legal in an agent's file but probably not meant. Given its tools, it checks their names too.
+func (g *Gate) Warnings(file *config.Agent, tools []record.Tool) config.Faults {
+	policy := g.compile(file).policy
+	var warnings config.Faults
+	for _, warning := range policy.Warnings(tools) {
+		warnings = append(warnings, config.Fault{File: file.Path, Line: warning.Line, Message: warning.Message})
+	}
+	if leak := policy.Leak(); leak != "" {
+		warnings = append(warnings, config.Fault{File: file.Path, Message: leak})
+	}
+	return warnings
+}

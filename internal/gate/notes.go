@@ -1,0 +1,41 @@
+package gate
+
+import (
+	"slices"
+
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
+)
+
+// tell leaves something for an agent's model to hear once.
+func tell(tx *store.Tx, name string, news record.News) {
+	state := store.Agent(name).OrNew(tx)
+	state.News = appendNew(state.News, news)
+	store.Agent(name).Put(tx, state)
+}
+
+// remember keeps a decline's reason for every later run.
+func remember(tx *store.Tx, q *question, decision record.Decision) {
+	name, id := q.card.Agent, record.Hash(q.card.ID, decision.Reason)[:12]
+	state := store.Agent(name).OrNew(tx)
+	if slices.ContainsFunc(state.Notes, func(note record.Note) bool { return note.ID == id }) {
+		return
+	}
+	state.Notes = append(state.Notes, record.Note{ID: id, By: decision.By, At: decision.At, About: q.calls[0].Effect.Title, Text: decision.Reason})
+	store.Agent(name).Put(tx, state)
+}
+
+// RemoveNote makes later runs of an agent no longer hear a note.
+func (g *Gate) RemoveNote(tx *store.Tx, name, id string, actor record.Actor) error {
+	if err := g.CheckOwner(name, actor); err != nil {
+		return err
+	}
+	state := store.Agent(name).OrNew(tx)
+	at := slices.IndexFunc(state.Notes, func(note record.Note) bool { return note.ID == id })
+	if at < 0 {
+		return record.Refuse(record.NotFound, "%s has no note %q", name, id)
+	}
+	state.Notes = slices.Delete(state.Notes, at, at+1)
+	store.Agent(name).Put(tx, state)
+	return nil
+}

@@ -1,0 +1,29 @@
+package gate
+
+import (
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
+)
+
+// CheckOwner refuses anyone but the agent's owners.
+func (g *Gate) CheckOwner(name string, actor record.Actor) error {
+	var owners []string
+	if a := g.lastGood(name); a != nil {
+		owners = a.Owners
+	}
+	return view.CheckOwner(name, owners, actor)
+}
+
+func (g *Gate) checkAdmin(actor record.Actor) error {
+	if !actor.Among(g.settings.Admins) {
+		return record.Refuse(record.NotAllowed, "Only an admin can do that. Nothing was changed")
+	}
+	return nil
+}
+
+// checkAnswerer refuses anyone who may not answer a card.
+func (g *Gate) checkAnswerer(_ *store.Tx, card *record.Card, actor record.Actor) error {
+	owners, _ := view.Audience(g.catalog, card)
+	return view.CheckOwner(card.Agent, owners, actor)
+}
