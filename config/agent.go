@@ -29,7 +29,18 @@ type Agent struct {
 	MaxSteps     int           `json:"max_steps" jsonschema:"Model steps per run."`
 	MaxTokens    int           `json:"max_tokens" jsonschema:"Tokens per run."`
 	MaxLiveRuns  int           `json:"max_live_runs" jsonschema:"Runs that may be unfinished at once."`
-	Token        string        `json:"token" jsonschema:"The bearer token that starts a run over HTTP, usually a ${VARIABLE}."`
+	Token        string        `json:"token" jsonschema:"The bearer token for its HTTP routes, usually a ${VARIABLE}."`
+
+	Outside     bool     `json:"outside" jsonschema:"It runs elsewhere and only asks here, so it has no model, prompt or schedule."`
+	ShareAnswer bool     `json:"share_answer" jsonschema:"Whether the token can read a run's answer over HTTP."`
+	Evidence    Evidence `json:"evidence" jsonschema:"Where a card shows what the agent read; by default card in a direct message, and details in a channel."`
+	Backup      *Backup  `json:"backup" jsonschema:"Who else gets the cards that have waited for a while."`
+	WriteRules  *bool    `json:"write_rules" jsonschema:"Whether an accepted rule is written to this file; by default as in the settings."`
+
+	Memory        bool    `json:"memory" jsonschema:"Whether the agent can keep a memo from one run to the next."`
+	ReportChannel string  `json:"report_channel" jsonschema:"Where its answers go, as an id or #name. Cards and problems stay with the owners."`
+	Price         *Price  `json:"price" jsonschema:"What its model costs, per million tokens."`
+	MaxCost       MaxCost `json:"max_cost" jsonschema:"What it may spend on its model; needs price."`
 
 	ModelOptions json.RawMessage `json:"model_options" jsonschema:"Fields that are merged into each request to the model."`
 
@@ -63,7 +74,37 @@ type Report string
 const (
 	ReportAlways   Report = "always"
 	ReportProblems Report = "problems"
+	ReportNews     Report = "news"
 )
+
+// Evidence says where a card shows what the agent read. Empty leaves it to where the card is posted.
+type Evidence string
+
+// The values of the evidence key.
+const (
+	EvidenceCard    Evidence = "card"
+	EvidenceDetails Evidence = "details"
+	EvidenceOff     Evidence = "off"
+)
+
+// Backup names the people who stand in for owners who have not answered.
+type Backup struct {
+	After time.Duration `json:"after" jsonschema:"How long a card waits for the owners alone."`
+	To    []string      `json:"to" jsonschema:"Slack member ids, emails or user groups."`
+}
+
+// Price is what a million tokens cost, in the user's own currency.
+type Price struct {
+	Input       json.Number `json:"input" jsonschema:"For tokens that the model reads."`
+	CachedInput json.Number `json:"cached_input" jsonschema:"For those read from the provider's cache; by default as input."`
+	Output      json.Number `json:"output" jsonschema:"For tokens that the model writes."`
+}
+
+// MaxCost bounds what an agent spends. An empty amount is no bound.
+type MaxCost struct {
+	Run json.Number `json:"run" jsonschema:"In one run."`
+	Day json.Number `json:"day" jsonschema:"In one day of the agent's time zone."`
+}
 
 // ToolFacts is one entry under tools: what the file declares about the tools that Tool names.
 type ToolFacts struct {

@@ -14,8 +14,9 @@ import (
 )
 
 var (
-	reviews = []Review{ReviewRequired, ReviewOptional, ReviewOff}
-	reports = []Report{ReportAlways, ReportProblems}
+	reviews   = []Review{ReviewRequired, ReviewOptional, ReviewOff}
+	reports   = []Report{ReportAlways, ReportProblems, ReportNews}
+	evidences = []Evidence{EvidenceCard, EvidenceDetails, EvidenceOff}
 
 	agentDefaults = Agent{
 		Timezone:     "UTC",
@@ -83,14 +84,26 @@ type agentReader struct {
 
 func (r *agentReader) read(f *strict.Fields) {
 	r.readName(f.Get("name"))
-	r.readModel(f.Need("model", "anthropic/claude-sonnet-5-5"))
-	r.Prompt = filled(f.Need("prompt", "Sort my inbox."))
-	r.readOwners(f.Need("owners", "[you@example.com]"))
-	r.readChannel(f.Get("channel"))
+	r.Outside = f.Get("outside").Bool()
+	if r.Outside {
+		r.readOutside(f)
+	} else {
+		r.readModel(f.Need("model", "anthropic/claude-sonnet-5-5"))
+		r.Prompt = filled(f.Need("prompt", "Sort my inbox."))
+	}
+	r.Owners = people(f.Need("owners", "[you@example.com]"), "nobody could answer this agent's asks; name at least one owner")
+	r.Channel, r.ReportChannel = channel(f.Get("channel")), channel(f.Get("report_channel"))
 	r.readTimes(f)
 	r.readLimits(f)
 	r.Review = strict.OneOf(f.Get("review"), reviews, r.Review)
 	r.Report = strict.OneOf(f.Get("report"), reports, r.Report)
+	r.Evidence = strict.OneOf(f.Get("evidence"), evidences, "")
+	r.Memory, r.ShareAnswer = f.Get("memory").Bool(), f.Get("share_answer").Bool()
+	if write := f.Get("write_rules"); write.Given() {
+		r.WriteRules = new(write.Bool())
+	}
+	r.readBackup(f.Get("backup"))
+	r.readCosts(f.Get("price"), f.Get("max_cost"))
 	r.Token = r.vars.value(f.Get("token"))
 	r.vars.note(r.Token)
 	r.ModelOptions = modelOptions(f.Get("model_options"))
@@ -99,9 +112,26 @@ func (r *agentReader) read(f *strict.Fields) {
 		r.Tools = append(r.Tools, r.toolFacts(entry))
 	}
 	for _, item := range f.Get("rules").Items() {
-		r.Rules = append(r.Rules, r.rule(item))
+		r.Rules = append(r.Rules, readRule(item, r.checkToolPattern, r.answerers()))
 	}
 	f.Done()
+}
+
+// ownRunKeys mean something only where Assent runs the model.
+var ownRunKeys = []string{"model", "prompt", "schedule", "model_options", "catch_up", "max_steps", "max_tokens", "memory", "price", "max_cost"}
+
+func (r *agentReader) readOutside(f *strict.Fields) {
+	// Other clients' tools have no argument for a review.
+	r.MaxLiveRuns, r.Review = 100, ReviewOff
+	for _, key := range ownRunKeys {
+		if v := f.Accept(key); v.Given() {
+			v.Fault("an outside agent runs elsewhere, and has none; remove this key, or outside")
+		}
+	}
+	filled(f.Need("token", "${CI_TOKEN}"))
+	if review := f.Accept("review"); review.Text("") == string(ReviewRequired) {
+		review.Fault("an outside agent's tools have no place for a review, so every ask would be refused; remove the key")
+	}
 }
 
 func (r *agentReader) readLimits(f *strict.Fields) {
@@ -141,23 +171,12 @@ func (r *agentReader) readModel(v strict.Value) {
 	}
 }
 
-func (r *agentReader) readOwners(v strict.Value) {
-	if v.Given() && v.Empty() {
-		v.Fault("nobody could answer this agent's asks; name at least one owner")
+func channel(v strict.Value) string {
+	name := v.Text("")
+	if name != "" && !channelID.MatchString(name) && !channelName.MatchString(name) {
+		v.Fault(`%.80q is not a channel; write its id (C012AB3CD) or its name in quotes ("#approvals")`, name)
 	}
-	seen := map[string]bool{}
-	for _, owner := range checkedTexts(v.OneOrMore(), checkPerson) {
-		if !seen[owner] {
-			r.Owners, seen[owner] = append(r.Owners, owner), true
-		}
-	}
-}
-
-func (r *agentReader) readChannel(v strict.Value) {
-	r.Channel = v.Text("")
-	if r.Channel != "" && !channelID.MatchString(r.Channel) && !channelName.MatchString(r.Channel) {
-		v.Fault(`%.80q is not a channel; write its id (C012AB3CD) or its name in quotes ("#approvals")`, r.Channel)
-	}
+	return name
 }
 
 func (r *agentReader) readTimes(f *strict.Fields) {

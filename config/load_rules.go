@@ -18,21 +18,40 @@ var (
 	hugeExponent = regexp.MustCompile(`[eE][-+]?0*[1-9]\d{3}`)
 )
 
-func (r *agentReader) rule(v strict.Value) Rule {
+// sharedRules reads the settings' rules, which know neither an agent's servers nor its people.
+func sharedRules(v strict.Value) (rules []Rule) {
+	for _, item := range v.Items() {
+		rule := readRule(item, checkGlob, nil)
+		if rule.permits() {
+			item.Fault("a rule here binds every agent, so it can only guard; write block, always_ask or ask, or move it to an agent's file")
+		}
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+func (r Rule) permits() bool { return r.Action == Allow || r.Action == Notify }
+
+// readRule reads one rule. The answerers are those who can approve if it names nobody.
+func readRule(v strict.Value, checkTool func(string) error, answerers []string) Rule {
 	f := v.Fields()
 	tool, hold, ceiling := f.Need("tool", "SERVER.TOOL"), f.Get("hold"), f.Get("ceiling")
+	when, limits, approvals, approvers := f.Get("when"), f.Get("limits"), f.Get("approvals"), f.Get("approvers")
 	rule := Rule{
 		Tool:      filled(tool),
-		When:      conditions(f.Get("when")),
+		When:      conditions(when, checkTool),
 		OtherArgs: strict.OneOf(f.Get("other_args"), otherArgs, ""),
 		Action:    strict.OneOf(f.Need("action", "ask"), actions, ""),
 		Reason:    f.Get("reason").Text(""),
 		Hold:      duration(hold, 0),
 		Ceiling:   ceiling.Int(1, 0),
+		Limits:    readLimits(limits),
+		Approvals: approvals.Int(1, 0),
+		Approvers: people(approvers, "nobody could approve; name some people, or remove the key"),
 		Line:      v.Line,
 	}
 	f.Done()
-	if err := r.checkToolPattern(rule.Tool); err != nil && rule.Tool != "" {
+	if err := checkTool(rule.Tool); err != nil && rule.Tool != "" {
 		tool.Fault("%v", err)
 	}
 	if rule.Action == "" {
@@ -41,13 +60,22 @@ func (r *agentReader) rule(v strict.Value) Rule {
 	if hold.Given() && rule.Action != Notify {
 		hold.Fault("only a notify rule can hold a call; remove hold, or write action: notify")
 	}
-	if ceiling.Given() && rule.Action != Allow && rule.Action != Notify {
+	if ceiling.Given() && !rule.permits() {
 		ceiling.Fault("only an allow or notify rule has a ceiling; remove it")
 	}
+	if limits.Given() && rule.Action == Block {
+		limits.Fault("a block rule lets no call through, so there is nothing to limit; remove limits, or write action: allow")
+	}
+	for _, condition := range rule.When {
+		if condition.SeenIn != nil && !rule.permits() {
+			when.Fault("seen_in belongs in an allow or notify rule, since an agent could avoid a guard by not looking the value up; remove it")
+		}
+	}
+	checkApprovals(rule, approvals, approvers, answerers)
 	return rule
 }
 
-func conditions(v strict.Value) map[string]Condition {
+func conditions(v strict.Value, checkTool func(string) error) map[string]Condition {
 	if v.Given() && v.Null() {
 		v.Fault("no conditions follow, so the rule would cover every call; add some, or remove the key")
 	}
@@ -57,12 +85,12 @@ func conditions(v strict.Value) map[string]Condition {
 	}
 	when := make(map[string]Condition, len(entries))
 	for _, entry := range entries {
-		when[entry.Key] = condition(entry)
+		when[entry.Key] = condition(entry, checkTool)
 	}
 	return when
 }
 
-func condition(v strict.Value) Condition {
+func condition(v strict.Value, checkTool func(string) error) Condition {
 	if !v.IsMap() {
 		return Condition{Eq: v.JSON()}
 	}
@@ -75,6 +103,8 @@ func condition(v strict.Value) Condition {
 		Glob:    checkedTexts(notEmpty(f.Get("glob")).OneOrMore(), checkGlob),
 		Domain:  checkedTexts(notEmpty(f.Get("domain")).OneOrMore(), checkDomain),
 		Matches: expression(f.Get("matches")),
+		Runs:    checkedTexts(notEmpty(f.Get("runs")).OneOrMore(), checkCommandWords),
+		SeenIn:  checkedTexts(notEmpty(f.Get("seen_in")).OneOrMore(), func(source string) error { return checkSource(source, checkTool) }),
 	}
 	for _, item := range notEmpty(f.Get("in")).Items() {
 		c.In = append(c.In, item.JSON())
@@ -90,6 +120,24 @@ func condition(v strict.Value) Condition {
 	}
 	f.Done()
 	return c
+}
+
+func checkCommandWords(words string) error {
+	if strings.ContainsAny(words, "|&;<>()$`*?\"'\\\n") {
+		return fmt.Errorf(`%.80q is not a command's first words; write plain words, such as "git status", with no quotes, wildcards or operators`, words)
+	}
+	return nil
+}
+
+func checkSource(source string, checkTool func(string) error) error {
+	tool, path, hasPath := strings.Cut(source, ":")
+	switch {
+	case source == "input":
+		return nil
+	case !strings.Contains(tool, ".") || hasPath && strings.Contains("."+path+".", ".."):
+		return fmt.Errorf(`%.80q names no source; write input, a tool such as crm.lookup, or a field of its result such as "crm.lookup:contact.email"`, source)
+	}
+	return checkTool(tool)
 }
 
 func checkDomain(domain string) error {

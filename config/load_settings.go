@@ -63,6 +63,9 @@ func LoadSettings(path string) (*Settings, error) {
 		proxies = src.proxies(s)
 		s.fill(src)
 	}
+	if src.rules != nil {
+		s.Rules, s.RulesPath = src.rules, absolute(path)
+	}
 	faults = append(faults, src.faults...)
 	if len(faults) > 0 {
 		slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
@@ -104,8 +107,8 @@ func (s *Settings) fill(src *sources) {
 	s.TranscriptRetention = src.duration("transcript_retention")
 	s.Redis = src.redis()
 	s.Slack = src.slack()
-	s.HTTP.Listen = src.text("http.listen")
-	src.checkAddress("http.listen", s.HTTP.Listen, "127.0.0.1:8642")
+	s.HTTP = src.http(s.Dir)
+	s.NoWriteRules = !src.yesOrNo("write_rules")
 	s.Providers = map[string]Provider{}
 	for _, name := range src.providers {
 		s.Providers[name] = src.provider("providers." + name + ".")
@@ -134,6 +137,29 @@ func (src *sources) duration(key string) time.Duration {
 	d, err := calendar.ParseDuration(src.text(key))
 	src.check(key, err)
 	return d
+}
+
+func (src *sources) yesOrNo(key string) bool {
+	yes, err := strconv.ParseBool(src.text(key))
+	if err != nil {
+		src.fault(key, "cannot use %.80q; write true or false", src.text(key))
+	}
+	return yes
+}
+
+func (src *sources) http(dir string) HTTP {
+	const cert, key = "http.tls_cert", "http.tls_key"
+	h := HTTP{Listen: src.text("http.listen")}
+	src.checkAddress("http.listen", h.Listen, "127.0.0.1:8642")
+	switch hasCert, hasKey := src.text(cert) != "", src.text(key) != ""; {
+	case hasCert && hasKey:
+		h.TLSCert, h.TLSKey = src.path(cert, dir), src.path(key, dir)
+	case hasCert:
+		src.fault(cert, "the certificate has no key; add %s", key)
+	case hasKey:
+		src.fault(key, "the key has no certificate; add %s", cert)
+	}
+	return h
 }
 
 func (src *sources) checkAddress(key, address, example string) {

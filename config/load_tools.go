@@ -116,6 +116,9 @@ func (r *agentReader) checkToolPattern(pattern string) error {
 	if err := checkGlob(pattern); err != nil {
 		return err
 	}
+	if r.Outside { // its client's own tools can have any name
+		return nil
+	}
 	literal, isGlob := pattern, false
 	if at := strings.IndexAny(pattern, globCharacters); at >= 0 {
 		literal, isGlob = pattern[:at], true

@@ -14,7 +14,18 @@ type Rule struct {
 	Reason    string               `json:"reason,omitempty" jsonschema:"Why; the model is told when a call is blocked."`
 	Hold      time.Duration        `json:"hold,omitempty" jsonschema:"With notify: wait this long, offering Cancel."`
 	Ceiling   int                  `json:"ceiling,omitempty" jsonschema:"With allow or notify: objects per run before it asks."`
+	Limits    []Limit              `json:"limits,omitempty" jsonschema:"Counts and sums over time. A call that would cross one asks."`
+	Approvals int                  `json:"approvals,omitempty" jsonschema:"With ask or always_ask: how many different people must approve."`
+	Approvers []string             `json:"approvers,omitempty" jsonschema:"Who can give those approvals; by default the owners and backups."`
 	Line      int                  `json:"-"`
+}
+
+// Limit bounds a tool's calls, or the sum of one of their arguments, over a rolling window.
+type Limit struct {
+	Sum string        `json:"sum,omitempty" jsonschema:"The argument to add up; without it, calls are counted."`
+	Max json.Number   `json:"max" jsonschema:"The most that the window may hold."`
+	By  string        `json:"by,omitempty" jsonschema:"Count apart for each value of this argument."`
+	Per time.Duration `json:"per" jsonschema:"The length of the window, such as 1d."`
 }
 
 // Condition is what a rule requires of one argument. Every part that is set must hold.
@@ -25,6 +36,8 @@ type Condition struct {
 	Glob    []string          `json:"glob,omitempty" jsonschema:"A path that matches one of these globs."`
 	Domain  []string          `json:"domain,omitempty" jsonschema:"An address or URL in one of these domains."`
 	Matches string            `json:"matches,omitempty" jsonschema:"Matches this RE2 expression."`
+	Runs    []string          `json:"runs,omitempty" jsonschema:"A shell line whose commands start with these words."`
+	SeenIn  []string          `json:"seen_in,omitempty" jsonschema:"A value that this run saw in its input, or in a result: input, SERVER.TOOL or SERVER.TOOL:PATH."`
 	Min     json.Number       `json:"min,omitempty" jsonschema:"A number no less than this."`
 	Max     json.Number       `json:"max,omitempty" jsonschema:"A number no greater than this."`
 	Present *bool             `json:"present,omitempty" jsonschema:"Whether the argument is there."`

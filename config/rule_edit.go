@@ -125,7 +125,7 @@ func checkRuleLines(agent *Agent, lines []string) error {
 	reader := agentReader{Agent: *agent}
 	for _, line := range lines {
 		doc, root, ok := strict.Parse([]byte(line))
-		same := ok && reader.rule(root).String() == line
+		same := ok && readRule(root, reader.checkToolPattern, nil).String() == line
 		if problems := doc.Problems(); len(problems) > 0 {
 			return fmt.Errorf("the new rule would not load: %s", problems[0].Message)
 		}

@@ -23,6 +23,18 @@ func (r Rule) String() string {
 	line.add(r.Reason != "", "reason", strict.Quote(r.Reason))
 	line.add(r.Hold != 0, "hold", calendar.FormatDuration(r.Hold))
 	line.add(r.Ceiling != 0, "ceiling", strconv.Itoa(r.Ceiling))
+	line.add(r.Limits != nil, "limits", flowList(r.Limits, limitLine))
+	line.add(r.Approvals != 0, "approvals", strconv.Itoa(r.Approvals))
+	line.add(r.Approvers != nil, "approvers", flowList(r.Approvers, strict.Quote))
+	return line.String()
+}
+
+func limitLine(l Limit) string {
+	var line flowMap
+	line.add(l.Sum != "", "sum", strict.Word(l.Sum))
+	line.add(true, "max", strict.Flow([]byte(l.Max)))
+	line.add(l.By != "", "by", strict.Word(l.By))
+	line.add(true, "per", calendar.FormatDuration(l.Per))
 	return line.String()
 }
 
@@ -33,6 +45,8 @@ func conditionLine(c Condition) string {
 	line.add(c.Glob != nil, "glob", oneOrList(c.Glob))
 	line.add(c.Domain != nil, "domain", oneOrList(c.Domain))
 	line.add(c.Matches != "", "matches", strict.Quote(c.Matches))
+	line.add(c.Runs != nil, "runs", flowList(c.Runs, strict.Quote))
+	line.add(c.SeenIn != nil, "seen_in", oneOrList(c.SeenIn))
 	line.add(c.Min != "", "min", strict.Flow([]byte(c.Min)))
 	line.add(c.Max != "", "max", strict.Flow([]byte(c.Max)))
 	line.add(c.Present != nil, "present", strconv.FormatBool(c.Present != nil && *c.Present))

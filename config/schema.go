@@ -26,6 +26,7 @@ func AgentSchema() ([]byte, error) {
 		reflect.TypeFor[json.Number]():     {Type: "number"},
 		reflect.TypeFor[Review]():          enum(reviews),
 		reflect.TypeFor[Report]():          enum(reports),
+		reflect.TypeFor[Evidence]():        enum(evidences),
 		reflect.TypeFor[Reversibility]():   enum(reversibilities),
 		reflect.TypeFor[Reach]():           enum(reaches),
 		reflect.TypeFor[Action]():          enum(actions),
@@ -65,17 +66,20 @@ func asWritten(s *schema) {
 
 func describeAgent(agent *schema) {
 	agent.Schema, agent.Title = "http://json-schema.org/draft-07/schema#", "Assent agent"
-	agent.Required = []string{"model", "prompt", "owners"}
+	agent.Required = []string{"owners"}
+	agent.If = &schema{Required: []string{"outside"}, Properties: map[string]*schema{"outside": {Enum: []any{true}}}}
+	agent.Then, agent.Else = &schema{Required: []string{"token"}}, &schema{Required: []string{"model", "prompt"}}
 	setDefaults(agent, agentDefaults)
 	p := agent.Properties
 	p["name"].Pattern = plainName.String()
 	p["model"].Pattern = `^[^/\s]+/\S+$`
 	p["prompt"].MinLength = new(1)
 	p["channel"].Pattern = anyPattern(channelID, `^#\S+$`, `^$`)
-	p["owners"].Items.Pattern = anyPattern(slackID, `^\S*@\S+$`)
+	p["report_channel"].Pattern = p["channel"].Pattern
+	p["backup"].Required, p["price"].Required = []string{"after", "to"}, []string{"input", "output"}
+	describePeople(p["owners"])
+	describePeople(p["backup"].Properties["to"])
 	p["propose_after"].Minimum, p["ask_budget"].Minimum = new(0.0), new(0.0)
-	p["owners"].MinItems = new(1)
-	orOne(p["owners"])
 	orOne(p["schedule"])
 	p["servers"].PropertyNames = &schema{Pattern: plainName.String()}
 	describeModelOptions(p["model_options"])
@@ -84,6 +88,11 @@ func describeAgent(agent *schema) {
 	describeRule(p["rules"].Items)
 	orBlank(p["schedule"], p["servers"], p["tools"], p["rules"])
 	acceptForeign(agent)
+}
+
+func describePeople(list *schema) {
+	list.Items.Pattern, list.MinItems = anyPattern(slackID, `^\S*@\S+$`), new(1)
+	orOne(list)
 }
 
 func describeModelOptions(options *schema) {
@@ -143,18 +152,23 @@ func describeTools(tools *schema) {
 func describeRule(rule *schema) {
 	rule.Required = []string{"tool", "action"}
 	rule.DependencySchemas = map[string]*schema{
-		"hold":    {Properties: map[string]*schema{"action": enum([]Action{Notify})}},
-		"ceiling": {Properties: map[string]*schema{"action": enum([]Action{Allow, Notify})}},
+		"hold":      {Properties: map[string]*schema{"action": enum([]Action{Notify})}},
+		"ceiling":   {Properties: map[string]*schema{"action": enum([]Action{Allow, Notify})}},
+		"approvals": {Properties: map[string]*schema{"action": enum([]Action{Ask, AlwaysAsk})}},
 	}
+	rule.Properties["limits"].Items.Required = []string{"max", "per"}
+	describePeople(rule.Properties["approvers"])
 	// The keywords of an object bind only objects, so with no type a bare value passes too.
 	condition := rule.Properties["when"].AdditionalProperties
 	condition.Type, condition.MinProperties = "", new(1)
 	condition.Description = "A condition, every part of which must hold. A bare value or list means eq."
 	p := condition.Properties
 	p["any"].Enum = []any{true}
-	p["in"].MinItems, p["glob"].MinItems, p["domain"].MinItems = new(1), new(1), new(1)
-	orOne(p["glob"])
-	orOne(p["domain"])
+	p["in"].MinItems = new(1)
+	for _, key := range []string{"glob", "domain", "runs", "seen_in"} {
+		p[key].MinItems = new(1)
+		orOne(p[key])
+	}
 }
 
 func enum[T ~string](values []T) *schema {

@@ -16,6 +16,11 @@ type Settings struct {
 	Providers           map[string]Provider // the built-in ones included
 	// ProviderHeaders holds each provider's headers key. They are not in Provider, which programs may compare with ==.
 	ProviderHeaders map[string]map[string]string
+	// Rules bind every agent, and can only guard. RulesPath is the file that has them.
+	Rules     []Rule
+	RulesPath string
+	// NoWriteRules is write_rules: false. An agent's own key overrides it.
+	NoWriteRules bool
 
 	Dir     string   // the folder that relative paths start at
 	Secrets []string // values that must never be shown
@@ -50,6 +55,8 @@ type Slack struct {
 // HTTP configures the daemon's listener.
 type HTTP struct {
 	Listen string
+	// With both of these PEM files, the listener serves TLS.
+	TLSCert, TLSKey string
 }
 
 // Provider is a model API that an agent's model key names by prefix.

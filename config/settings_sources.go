@@ -30,6 +30,9 @@ var settingDefaults = map[string]any{
 	"slack.app_token":          "",
 	"slack.signing_secret":     "",
 	"http.listen":              "127.0.0.1:8642",
+	"http.tls_cert":            "",
+	"http.tls_key":             "",
+	"write_rules":              "true",
 }
 
 var builtInProviders = map[string]Provider{
@@ -63,6 +66,7 @@ type sources struct {
 	origins   map[string]origin
 	providers []string
 	headers   map[string]map[string]string // by provider; only the file gives them
+	rules     []Rule
 	vars      expander
 	faults    Faults
 	warnings  Faults
@@ -114,6 +118,7 @@ func (src *sources) readFile(path string, data []byte) (readable bool) {
 			src.readHeaders(entry.Key, provider.Get("headers"))
 			src.readSection(path, "providers."+entry.Key+".", provider)
 		}
+		src.rules = sharedRules(f.Get("rules"))
 		src.readSection(path, "", f)
 	}
 	src.faults = append(src.faults, faultsIn(path, doc.Problems()...)...)
