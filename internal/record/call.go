@@ -110,6 +110,7 @@ type Verdict struct {
 // Decision is a person's answer.
 type Decision struct {
 	By     string        `json:"by"`
+	Name   string        `json:"name,omitempty"`
 	At     time.Time     `json:"at"`
 	Choice Choice        `json:"choice"`
 	Reason string        `json:"reason,omitempty"`

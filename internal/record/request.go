@@ -8,7 +8,8 @@ import (
 
 // Actor is a person who asks Assent to do something.
 type Actor struct {
-	ID string
+	ID   string
+	Name string // as Slack gave it with the tap; anyone can choose their own
 	// Among reports whether the person is one of these owners or admins. In doubt it says no.
 	Among func(people []string) bool
 }
