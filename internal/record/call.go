@@ -14,6 +14,7 @@ type Call struct {
 	Of    string    `json:"of,omitempty"` // the call that this one previews, undoes or replaces
 	At    time.Time `json:"at"`
 	State State     `json:"state"`
+	Caller
 
 	Args        string `json:"args"`             // the exact bytes that the tool receives
 	Masked      string `json:"masked,omitempty"` // Args without its secrets, where it has any
@@ -77,13 +78,17 @@ const (
 	Done      State = "done"
 	Failed    State = "failed"
 	Unknown   State = "unknown"
+	// Unreported is a call that its caller was allowed to run, and whose run ended without word of the outcome.
+	Unreported State = "unreported"
 )
 
 // Final reports whether nothing more will happen to a call in this state.
 func (s State) Final() bool { return s != Waiting && s != Ready && s != Started }
 
 // Sent reports whether the tool may have received a call in this state.
-func (s State) Sent() bool { return s == Started || s == Done || s == Failed || s == Unknown }
+func (s State) Sent() bool {
+	return s == Started || s == Done || s == Failed || s == Unknown || s == Unreported
+}
 
 // Cause says what refused or cancelled a call.
 type Cause string
@@ -97,6 +102,7 @@ const (
 	ByPerson       Cause = "person"
 	Edited         Cause = "edited"
 	ByHost         Cause = "host"
+	ByCaller       Cause = "caller" // an outside caller withdrew it, or left
 )
 
 // Verdict is what the rules said of a call.

@@ -33,6 +33,7 @@ const (
 	PostJob     JobKind = "post"     // draw a new message
 	RedrawJob   JobKind = "redraw"   // draw a message again
 	ReleaseJob  JobKind = "release"  // a hold has run out
+	SessionJob  JobKind = "session"  // an outside run may be over, or the permission of one of its calls
 )
 
 // Queue is a stream of jobs with workers of its own, so that slow work holds up no other kind.
@@ -53,7 +54,7 @@ var Queues = []Queue{Steps, Calls, Chores, Posts, Redraws}
 // Queue is where jobs of this kind wait.
 func (k JobKind) Queue() Queue {
 	switch k {
-	case StepJob:
+	case StepJob, SessionJob:
 		return Steps
 	case CallJob:
 		return Calls

@@ -6,6 +6,7 @@ type Memory struct {
 	Silent  bool   `json:"silent,omitempty"`  // asked on a terminal, so nothing goes to Slack
 	Stopped string `json:"stopped,omitempty"` // by whom
 	Sealed  bool   `json:"sealed,omitempty"`
+	Outside bool   `json:"outside,omitempty"` // its agent runs elsewhere, so it takes no model steps
 
 	Step    int      `json:"step,omitempty"`
 	Count   int      `json:"count,omitempty"`   // of the step's calls

@@ -23,6 +23,7 @@ func Operator(name string) Actor {
 type Request struct {
 	Tool string
 	Args string
+	Caller
 }
 
 // Choice is an answer to a card.

@@ -25,6 +25,8 @@ type Run struct {
 	Omitted    Omitted `json:"omitted,omitzero"`
 	Misstep    Misstep `json:"misstep,omitempty"` // why the model is asked once more
 
+	Outside OutsideRun `json:"outside,omitzero"`
+
 	Notice string   `json:"notice,omitempty"` // of a revert: the notice that was tapped
 	Undoes []string `json:"undoes,omitempty"` // of a revert: the calls to undo, in order
 }
@@ -50,6 +52,7 @@ const (
 	FromTerminal Origin = "terminal"
 	FromSlack    Origin = "slack"
 	FromRevert   Origin = "revert"
+	FromOutside  Origin = "outside" // a session of an agent that runs elsewhere
 )
 
 // RunState is where a run stands.

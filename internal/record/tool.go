@@ -32,10 +32,15 @@ type Brief struct {
 	System string  `json:"system"`
 	Offers []Offer `json:"offers"`
 	Tools  []Tool  `json:"tools"` // also those hidden from the model, which previews and undos may use
+	// AnyTool is set where the caller runs the tools, which go by its own names and have no schema.
+	AnyTool bool `json:"-"`
 }
 
 // Tool finds a tool by its full name.
 func (b *Brief) Tool(name string) (Tool, bool) {
+	if b.AnyTool {
+		return Tool{Name: name, Schema: json.RawMessage(`{"type":"object"}`), Fingerprint: CallersBrief}, true
+	}
 	for _, tool := range b.Tools {
 		if tool.Name == name {
 			return tool, true
