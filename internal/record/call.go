@@ -36,6 +36,8 @@ type Call struct {
 	Remarks   []string `json:"remarks,omitempty"`   // a near miss, an earlier decline
 	Preview   *Preview `json:"preview,omitempty"`
 
+	Evidence *Evidence `json:"evidence,omitempty"`
+
 	Decision *Decision `json:"decision,omitempty"`
 	Permit   *Permit   `json:"permit,omitempty"`
 	Sequence string    `json:"sequence,omitempty"` // while ready or started: the calls that take turns with it
