@@ -27,6 +27,9 @@ type Runner struct {
 	clients   sync.Map // provider name to *model.Client
 	stepSlots sync.Map // provider name to *fair.Slots
 	briefs    sync.Map // agent name to *briefing
+	callers   sync.Map // call id to the *Caller that waits for it on this replica
+
+	dryLogins *store.Store // set only in a dry run: the real store, which keeps the logins
 }
 
 // New returns a Runner. It starts no tool server until one is needed.
