@@ -12,7 +12,7 @@ type Agent struct {
 	ToldAt  time.Time `json:"told_at,omitzero"`
 }
 
-// Note is a decline's reason that every later run is told.
+// Note is an owner's words that every later run is told. About is the call that they declined, if any.
 type Note struct {
 	ID    string    `json:"id"`
 	By    string    `json:"by"`
@@ -26,6 +26,9 @@ type News struct {
 	ID   string `json:"id"`
 	Run  string `json:"run"`
 	Text string `json:"text"`
+
+	Words string `json:"words,omitempty"` // the part of Text that an owner typed
+	Reply bool   `json:"reply,omitempty"` // Run takes another step to hear it, rather than end
 }
 
 // Cursor says up to when an agent's slots have been dealt with.

@@ -84,6 +84,7 @@ type Subject string
 const (
 	CardSubject     Subject = "card"
 	ClosingSubject  Subject = "closing"
+	ReportSubject   Subject = "report"
 	NoticeSubject   Subject = "notice"
 	ProposalSubject Subject = "proposal"
 	ReminderSubject Subject = "reminder"

@@ -32,6 +32,8 @@ const (
 	EventStarted   EventKind = "started"
 	EventUnsent    EventKind = "unsent" // its sender knew that nothing went out, so it is ready again
 	EventFinished  EventKind = "finished"
+	EventReplied   EventKind = "replied" // an owner wrote to the run
+	EventMemo      EventKind = "memo"    // what became of the run's memo
 	EventStopped   EventKind = "stopped"
 	EventSealed    EventKind = "sealed"
 )

@@ -13,6 +13,7 @@ type Memory struct {
 	Earlier []string `json:"earlier,omitempty"` // calls of earlier steps that were still open when it was judged
 	Cards   []string `json:"cards,omitempty"`   // of the step, and those that the earlier calls wait on
 	Raised  int      `json:"raised,omitempty"`
+	Memo    string   `json:"memo,omitempty"` // the call that holds the memo to be saved when the run ends
 
 	Secrets  []string               `json:"secrets,omitempty"` // values of secret arguments, masked wherever else they turn up
 	Tools    map[string]*ToolMemory `json:"tools,omitempty"`

@@ -25,7 +25,15 @@ type Run struct {
 	Omitted    Omitted `json:"omitted,omitzero"`
 	Misstep    Misstep `json:"misstep,omitempty"` // why the model is asked once more
 
-	Outside OutsideRun `json:"outside,omitzero"`
+	Outside  OutsideRun `json:"outside,omitzero"`
+	Memos    []string   `json:"memos,omitempty"`     // the runs whose memos it opened with, which its own replaces
+	Reminded []string   `json:"reminded,omitempty"`  // the handovers of undone work that it opened with
+	ReportTo string     `json:"report_to,omitempty"` // the channel that gets its answer, apart from its owners
+
+	Words       string `json:"words,omitempty"`        // the owner's reply, or their reason for a revert
+	Continues   string `json:"continues,omitempty"`    // of a reply: the run that it goes on from
+	ContinuedBy string `json:"continued_by,omitempty"` // the reply that went on from this run
+	Inherited   int    `json:"inherited,omitempty"`    // of a reply: how many of its turns are copies of earlier runs'
 
 	Notice string   `json:"notice,omitempty"` // of a revert: the notice that was tapped
 	Undoes []string `json:"undoes,omitempty"` // of a revert: the calls to undo, in order
@@ -53,6 +61,7 @@ const (
 	FromSlack    Origin = "slack"
 	FromRevert   Origin = "revert"
 	FromOutside  Origin = "outside" // a session of an agent that runs elsewhere
+	FromReply    Origin = "reply"
 )
 
 // RunState is where a run stands.

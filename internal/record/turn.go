@@ -12,6 +12,10 @@ type Turn struct {
 	Results []Result        `json:"results,omitempty"`
 	Text    string          `json:"text,omitempty"`
 	Owners  string          `json:"owners,omitempty"` // owners' words, where the API can carry them apart from ours
+
+	// These repeat parts of the above by who wrote them, so that a value can be traced. They are not sent.
+	Said []string `json:"said,omitempty"` // only what owners typed: notes, replies, reasons and edits
+	Memo string   `json:"memo,omitempty"` // the agent's memo, in a run's opening
 }
 
 // Result is what the model is told of one call: Text, then the tool's output, then After.
