@@ -22,7 +22,9 @@ type Card struct {
 	Extended time.Duration `json:"extended,omitempty"`
 	GrantTTL time.Duration `json:"grant_ttl"` // as the card showed it
 
-	Unticked map[string][]string `json:"unticked,omitempty"` // the calls of a batch that each person has unticked
+	Unticked  map[string][]string `json:"unticked,omitempty"`  // the calls of a batch that each person has unticked
+	Reminders []string            `json:"reminders,omitempty"` // the messages that list it, which are redrawn with it
+	RemindAt  time.Time           `json:"remind_at,omitzero"`  // when it is next due a reminder, after More time
 
 	Hold      time.Duration `json:"hold,omitempty"`      // set on a notice that runs unless cancelled
 	ReleaseAt time.Time     `json:"release_at,omitzero"` // set once such a notice is delivered

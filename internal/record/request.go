@@ -52,11 +52,12 @@ type Answer struct {
 
 // Aside is what a person should be told of an answer that was stored. It is empty when the card will say it all.
 type Aside struct {
-	Text string
-	By   string // who had already decided, to follow Text
+	Text  string
+	By    string // who had already decided, to follow Text
+	After string // follows By, with its own punctuation
 }
 
-func (a Aside) String() string { return (&Refusal{Text: a.Text, By: a.By}).Error() }
+func (a Aside) String() string { return (&Refusal{Text: a.Text, By: a.By, After: a.After}).Error() }
 
 // FieldErrors says what is wrong with an edit, by argument name.
 type FieldErrors map[string]string
@@ -73,9 +74,10 @@ type Outcome struct {
 
 // Refusal is a no that is worded for the person who asked. Nothing was changed.
 type Refusal struct {
-	Kind RefusalKind
-	Text string
-	By   string // who had already decided, to follow Text
+	Kind  RefusalKind
+	Text  string
+	By    string // who had already decided, to follow Text
+	After string // follows By, with its own punctuation
 }
 
 // RefusalKind lets a caller branch on a Refusal.
@@ -99,9 +101,9 @@ func Refuse(kind RefusalKind, format string, args ...any) *Refusal {
 
 func (r *Refusal) Error() string {
 	if r.By != "" {
-		return r.Text + " by " + r.By
+		return r.Text + " by " + r.By + r.After
 	}
-	return r.Text
+	return r.Text + r.After
 }
 
 // IsRefusal reports whether err is a Refusal of this kind.

@@ -19,7 +19,8 @@ type Run struct {
 	WireIDs []string `json:"wire_ids,omitempty"` // the provider's ids for the last step's calls
 	Usage   Usage    `json:"usage"`
 	Answer  string   `json:"answer,omitempty"`
-	Why     string   `json:"why,omitempty"` // it failed or was stopped
+	Why     string   `json:"why,omitempty"`   // it failed or was stopped
+	Rerun   string   `json:"rerun,omitempty"` // the run that Run again began in its place
 
 	StepTokens int     `json:"step_tokens,omitempty"` // what the last step counted against max_tokens
 	Omitted    Omitted `json:"omitted,omitzero"`

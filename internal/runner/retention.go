@@ -127,6 +127,9 @@ func trimCall(tx *store.Tx, call *record.Call) {
 	store.Call(call.ID).Delete(tx)
 	for asked := 1; asked <= call.Asked; asked++ {
 		card := record.CardID(call.ID, asked)
+		for _, reminder := range store.Card(card).OrNew(tx).Reminders {
+			store.Message(reminder).Delete(tx)
+		}
 		store.Card(card).Delete(tx)
 		store.Message(record.CardSubject.Message(card)).Delete(tx)
 		store.Asked(call.Agent, call.Tool).Remove(tx, call.ID)
