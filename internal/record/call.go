@@ -36,7 +36,10 @@ type Call struct {
 	Remarks   []string `json:"remarks,omitempty"`   // a near miss, an earlier decline
 	Preview   *Preview `json:"preview,omitempty"`
 
-	Evidence *Evidence `json:"evidence,omitempty"`
+	Evidence *Evidence   `json:"evidence,omitempty"`
+	Shares   []Share     `json:"shares,omitempty"` // reserved against limits, until it is final
+	Limits   string      `json:"limits,omitempty"` // a hash of the limits that it was found to be within
+	Agreed   []Agreement `json:"agreed,omitempty"` // every yes so far, if its verdict is Joint; the last is also its Decision
 
 	Decision *Decision `json:"decision,omitempty"`
 	Permit   *Permit   `json:"permit,omitempty"`
@@ -113,7 +116,13 @@ type Verdict struct {
 	Rule   string `json:"rule,omitempty"` // the deciding rule's id; empty when the lane decided
 	Line   int    `json:"line,omitempty"`
 	Why    string `json:"why,omitempty"`
+
+	Approvals int      `json:"approvals,omitempty"` // how many different people must agree, if more than one
+	Approvers []string `json:"approvers,omitempty"` // who they must be among, if not the owners
 }
+
+// Joint reports whether one owner's yes is not enough.
+func (v Verdict) Joint() bool { return v.Approvals > 1 || len(v.Approvers) > 0 }
 
 // Decision is a person's answer.
 type Decision struct {

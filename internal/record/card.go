@@ -14,6 +14,9 @@ type Card struct {
 	Owners  []string `json:"owners,omitempty"`
 	Channel string   `json:"channel,omitempty"`
 
+	Approvers []string `json:"approvers,omitempty"` // of its calls' rule
+	Backups   []string `json:"backups,omitempty"`   // set once their time has come
+
 	Silent   bool          `json:"silent,omitempty"` // asked on a terminal
 	Hidden   bool          `json:"hidden,omitempty"` // until its step's previews are in
 	Closed   bool          `json:"closed,omitempty"`
@@ -43,6 +46,7 @@ type Message struct {
 	Places      []Place   `json:"places"`
 	DeliveredAt time.Time `json:"delivered_at,omitzero"`
 	Direct      bool      `json:"direct,omitempty"` // the channel refused it, so it goes to each owner
+	Guests      []string  `json:"guests,omitempty"` // the approvers and backups that it has been sent to
 	// Members holds the member ids behind a card's owners, by entry, as they were looked up for it.
 	// They stand in while Slack's directory is down.
 	Members map[string][]string `json:"members,omitempty"`

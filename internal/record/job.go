@@ -27,6 +27,7 @@ const (
 	ExpireJob   JobKind = "expire"   // close a card at its deadline
 	RemindJob   JobKind = "remind"   // a step's asks are at half time
 	AnnounceJob JobKind = "announce" // a step's owners are back at work
+	BackupJob   JobKind = "backup"   // a card has waited long enough to go to the backups
 	ShowJob     JobKind = "show"     // a step's previews are in, or out of time
 	TouchJob    JobKind = "touch"    // mark a message out of date
 	ProposeJob  JobKind = "propose"  // reconsider a topic

@@ -17,6 +17,8 @@ type Event struct {
 	Cause  Cause      `json:"cause,omitempty"`
 	By     string     `json:"by,omitempty"`
 	Detail string     `json:"detail,omitempty"`
+
+	Approvals int `json:"approvals,omitempty"` // how many different people the call needs, if more than one
 }
 
 // EventKind is what an Event records.
@@ -28,6 +30,7 @@ const (
 	EventRequested EventKind = "requested"
 	EventJudged    EventKind = "judged"
 	EventAsked     EventKind = "asked"
+	EventAgreed    EventKind = "agreed" // one of the people that a call needs said yes
 	EventDecided   EventKind = "decided"
 	EventStarted   EventKind = "started"
 	EventUnsent    EventKind = "unsent" // its sender knew that nothing went out, so it is ready again
