@@ -40,7 +40,13 @@ func DefaultSettings(dir string) *Settings {
 // LoadSettings reads the settings file at path, the .env beside it and the environment.
 // An empty path means assent.yaml in the working folder, which may be absent. Its error is a Faults.
 // If .env has proxy variables, it applies them to the process's environment and to http.DefaultTransport.
-func LoadSettings(path string) (*Settings, error) {
+func LoadSettings(path string) (*Settings, error) { return loadSettings(path, false) }
+
+// LoadSettingsWithoutEnv is LoadSettings for checking files where their secrets are not at hand. In the settings, and in
+// agents loaded with them, a value that needs an unset variable stays as written and is not checked. Nothing should run on them.
+func LoadSettingsWithoutEnv(path string) (*Settings, error) { return loadSettings(path, true) }
+
+func loadSettings(path string, withoutEnv bool) (*Settings, error) {
 	optional := path == ""
 	path = cmp.Or(path, settingsFile)
 	data, err := readFile(path)
@@ -50,7 +56,7 @@ func LoadSettings(path string) (*Settings, error) {
 	if faults := misnamed(filepath.Dir(path), optional); len(faults) > 0 {
 		return nil, faults
 	}
-	s := &Settings{Dir: absolute(filepath.Dir(path))}
+	s := &Settings{Dir: absolute(filepath.Dir(path)), withoutEnv: withoutEnv}
 	if !optional {
 		s.file = filepath.Base(path)
 	}

@@ -25,9 +25,10 @@ type Settings struct {
 	Dir     string   // the folder that relative paths start at
 	Secrets []string // values that must never be shown
 
-	file     string // the settings file's name in Dir, if it was given
-	dotenv   dotenv
-	warnings Faults
+	file       string // the settings file's name in Dir, if it was given
+	dotenv     dotenv
+	withoutEnv bool
+	warnings   Faults
 }
 
 // Redis says where state is kept. With no URL and no Sentinel, a private server is used.

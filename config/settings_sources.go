@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -258,7 +259,9 @@ func (src *sources) list(key string) []string {
 func (src *sources) expanded(key, text string) string {
 	if src.origins[key].expands {
 		var err error
-		if text, err = src.vars.expand(text); err != nil {
+		if text, err = src.vars.expand(text); errors.Is(err, errExcused) {
+			src.blamed[key] = true
+		} else if err != nil {
 			src.fault(key, "%v", err)
 		}
 	}

@@ -19,6 +19,9 @@ var (
 	entryName = regexp.MustCompile(`^[\w.-]+$`)
 )
 
+// errExcused marks a value that needs an unset variable, in settings that were loaded to do without.
+var errExcused = errors.New("not checked")
+
 // expander replaces ${NAME}, and gathers the secrets among the values that it sees.
 type expander struct {
 	settings *Settings
@@ -42,6 +45,8 @@ func (e *expander) expand(text string) (string, error) {
 	switch {
 	case failure != nil:
 		return "", failure
+	case len(unset) > 0 && e.settings.withoutEnv:
+		return text, errExcused
 	case len(unset) > 0:
 		return "", fmt.Errorf("%s is not set; set it in the environment or in .env", strings.Join(unset, " and "))
 	}
@@ -98,7 +103,9 @@ func (e *expander) warnOfBareVariable(v strict.Value) {
 // value returns v's text with its variables replaced.
 func (e *expander) value(v strict.Value) string {
 	text, err := e.expand(v.Text(""))
-	if err != nil {
+	if errors.Is(err, errExcused) {
+		v.Excuse()
+	} else if err != nil {
 		v.Fault("%v", err)
 	}
 	e.warnOfBareVariable(v)

@@ -30,7 +30,19 @@ func (tx *Tx) flushEvents() {
 
 // Ledger returns a run's events.
 func (tx *Tx) Ledger(run string) []record.Event {
-	lines := tx.list(ledgerKey(run))
+	return tx.decodeEvents(run, 0, tx.list(ledgerKey(run)))
+}
+
+// LedgerPage returns a bounded part of a run's events, past the first skip.
+func (tx *Tx) LedgerPage(run string, skip int) (events []record.Event, more bool) {
+	const size = 1000
+	lines := fetch(tx, func(p redis.Pipeliner) reply[[]string] {
+		return p.LRange(tx.ctx, tx.key(ledgerKey(run)), int64(skip), int64(skip+size-1)).Result
+	})
+	return tx.decodeEvents(run, skip, lines), len(lines) == size
+}
+
+func (tx *Tx) decodeEvents(run string, skipped int, lines []string) []record.Event {
 	events := make([]record.Event, len(lines))
 	for i, line := range lines {
 		number, rest, _ := strings.Cut(line, " ")
@@ -40,7 +52,7 @@ func (tx *Tx) Ledger(run string) []record.Event {
 			events[i].N, err = strconv.Atoi(number)
 		}
 		if err != nil {
-			tx.fail(fmt.Errorf("reading line %d of the ledger of %q: %w", i+1, run, err))
+			tx.fail(fmt.Errorf("reading line %d of the ledger of %q: %w", skipped+i+1, run, err))
 			return nil
 		}
 	}

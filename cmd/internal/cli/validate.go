@@ -50,15 +50,20 @@ func findings(err error) []finding {
 }
 
 func validateCommand(sh *shell) *cobra.Command {
+	var noEnv bool
 	cmd := &cobra.Command{
 		Use: "validate [FILE...]", GroupID: setUp,
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 		Short:             "Check the settings and every agent file, offline",
 		Long: "Check the settings and every agent file, or only the agent files that you name. Nothing is started.\n" +
 			"Errors exit 1. Warnings, about what is legal but probably not meant, do not.",
-		Example: "  assent validate\n  assent validate agents/bea.yaml",
+		Example: "  assent validate\n  assent validate agents/bea.yaml\n  assent validate --no-env",
 		RunE: func(_ *cobra.Command, files []string) error {
-			found := sh.validate(files)
+			load := config.LoadSettings
+			if noEnv {
+				load = config.LoadSettingsWithoutEnv
+			}
+			found := sh.validate(load, files)
 			if err := emit(sh, found, sh.showValidation); err != nil || len(found.Errors) == 0 {
 				return err
 			}
@@ -66,12 +71,13 @@ func validateCommand(sh *shell) *cobra.Command {
 		},
 	}
 	sh.jsonFlag(cmd)
+	cmd.Flags().BoolVar(&noEnv, "no-env", false, "pass over values that need an unset variable, as in CI")
 	return cmd
 }
 
-func (sh *shell) validate(files []string) validation {
+func (sh *shell) validate(load func(string) (*config.Settings, error), files []string) validation {
 	found := validation{Agents: []string{}, Errors: []finding{}, Warnings: []finding{}}
-	settings, err := sh.settings()
+	settings, err := load(sh.configPath)
 	if err != nil {
 		found.Errors = findings(err)
 		return found

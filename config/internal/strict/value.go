@@ -66,6 +66,9 @@ func (v Value) Fault(format string, args ...any) {
 	v.doc.add(v.Line, message)
 }
 
+// Excuse drops every later problem with a scalar, whose real value is not known here.
+func (v Value) Excuse() { v.doc.blamed[v.node] = true }
+
 // Warn notes that the value loads, but is probably not what was meant.
 func (v Value) Warn(format string, args ...any) {
 	v.doc.warnings = withProblem(v.doc.warnings, Problem{v.Line, showKey(v.Key) + ": " + fmt.Sprintf(format, args...)})
