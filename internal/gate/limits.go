@@ -36,6 +36,10 @@ func (s *step) applyRunLimits(calls []*candidate) {
 			c.Twin = c.repeats.twin.ID
 		}
 		switch {
+		case c.repeats.inherited && c.repeats.unknown:
+			c.escalate("The same call was sent before this reply, and its outcome is unknown. It may already have happened.")
+		case c.repeats.inherited:
+			c.escalate("The same call was already sent before this reply. Approving sends it again.")
 		case c.repeats.unknown:
 			c.escalate("The same call was sent earlier in this run and its outcome is unknown. It may already have happened.")
 		case c.repeats.final:

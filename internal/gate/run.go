@@ -137,10 +137,11 @@ func noteUnknown(memory *record.Memory, call *record.Call) {
 
 // precedent is what a run has done with calls that are equal to one.
 type precedent struct {
-	declined *record.Decision // an owner said no to one
-	unknown  bool             // one was sent, and may or may not have happened
-	final    bool             // one that cannot be undone has happened, or still may
-	twin     *record.Call     // the earliest that is not final
+	declined  *record.Decision // an owner said no to one
+	unknown   bool             // one was sent, and may or may not have happened
+	final     bool             // one that cannot be undone has happened, or still may
+	inherited bool             // one was sent by a run that this one, a reply, comes after
+	twin      *record.Call     // the earliest that is not final
 }
 
 // precedentOf is the one answer to "does this repeat an earlier call?". It looks in the memory and among some open calls.
@@ -151,6 +152,7 @@ func precedentOf(call *record.Call, memory *record.Memory, open []*record.Call) 
 			found.declined = &decision
 		}
 		found.unknown, found.final = slices.Contains(seen.Unknown, call.Digest), slices.Contains(seen.Done, call.Digest)
+		found.inherited = slices.Contains(seen.Inherited, call.Digest)
 	}
 	for _, other := range open {
 		if other.Digest != call.Digest || other.Tool != call.Tool || other.ID == call.ID {

@@ -41,6 +41,17 @@ func enter(tx *store.Tx, a *agent, call *record.Call) {
 	}
 }
 
+// perform stores a call that Assent carries out itself, in the commit that judges it. It is never open.
+func perform(tx *store.Tx, call *record.Call, kind record.PermitKind) {
+	logEvent(tx, record.EventRequested, call, "", call.Effect.Title)
+	permit(call, kind, "", tx.Now())
+	logEvent(tx, record.EventJudged, call, "", "")
+	call.State = record.Started
+	logEvent(tx, record.EventStarted, call, "", "")
+	call.State = record.Done
+	save(tx, record.EventFinished, call, "", "")
+}
+
 // release lets a waiting call through.
 func release(tx *store.Tx, a *agent, call *record.Call, kind record.PermitKind, by string) {
 	permit(call, kind, "", tx.Now().Add(a.AskTimeout))

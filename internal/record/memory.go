@@ -50,5 +50,6 @@ type ToolMemory struct {
 	Declined    map[string]Decision `json:"declined,omitempty"`
 	LastDecline *Decision           `json:"last_decline,omitempty"`
 	Unknown     []string            `json:"unknown,omitempty"`
-	Done        []string            `json:"done,omitempty"` // kept for irreversible tools only
+	Done        []string            `json:"done,omitempty"`      // kept for irreversible tools only
+	Inherited   []string            `json:"inherited,omitempty"` // of a reply: sent by the runs before it, and not known to be harmless to repeat
 }
