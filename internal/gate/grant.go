@@ -76,7 +76,7 @@ func (a *agent) grantEnding(tx *store.Tx, grant *record.Grant, learning *record.
 	if fingerprint != "" && slices.ContainsFunc(tools, func(tool record.Tool) bool { return tool.Name == grant.Tool && tool.Fingerprint != fingerprint }) {
 		return "the tool or its server has changed"
 	}
-	if _, inFile := a.policy.Index(asker); asker != "" && !inFile {
+	if _, inFile := a.policy.Index(asker); asker != "" && !inFile && !a.policy.Shared(asker) {
 		return ruleChanged
 	}
 	args, err := rule.Parse(call.Args)
@@ -85,11 +85,7 @@ func (a *agent) grantEnding(tx *store.Tx, grant *record.Grant, learning *record.
 		return ""
 	}
 	// An accepted rule answers the asking rule as a grant does, so it is no change to it.
-	var accepted []string
-	for _, learned := range learning.Accepted {
-		accepted = append(accepted, ruleIDs(learned.Rules)...)
-	}
-	if verdict := a.inForce(learning).Without(accepted).Judge(tool, args); verdict.Action != config.Ask || verdict.RuleID != asker {
+	if verdict := a.inForce(learning).Without(acceptedIDs(learning)).Judge(tool, args); verdict.Action != config.Ask || verdict.RuleID != asker {
 		return ruleChanged
 	}
 	if a.policy.Facts(tool).Reversibility == config.Irreversible && len(grant.Scope.Vary) == 0 {

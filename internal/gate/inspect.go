@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -29,18 +30,21 @@ func (g *Gate) Explain(tx *store.Tx, name, toolName, rawArgs string) (view.Expla
 		learning = store.Learning(name).OrNew(tx)
 		tool, known = view.LatestBrief(tx, name).Tool(toolName)
 	}
+	callerRuns := a.policy.CallerRuns(toolName)
 	tool.Name = toolName
 
-	verdict := stored(a.judge(learning, tool, args))
+	judged := a.judge(learning, tool, args)
+	verdict := stored(judged)
 	explanation := view.Explanation{
-		Agent: name, Tool: toolName, File: a.Path, Action: verdict.Action, Line: verdict.Line, Why: verdict.Why,
-		SchemaKnown: known, Misses: []view.Miss{},
+		Agent: name, Tool: toolName, File: cmp.Or(judged.File, a.Path), Action: verdict.Action, Line: verdict.Line, Why: verdict.Why,
+		SchemaKnown: known, CallerRuns: callerRuns, Approvals: judged.Approvals, Approvers: judged.Approvers, Misses: []view.Miss{},
 	}
 	for _, miss := range a.inForce(learning).Explain(tool, args) {
 		explanation.Misses = append(explanation.Misses, view.Miss{Line: miss.Line, Rule: miss.Rule, Why: a.masker.Text(miss.Why)})
 	}
 	serverName, ownName, _ := strings.Cut(toolName, ".")
 	switch server, declared := a.Servers[serverName]; {
+	case callerRuns:
 	case !declared:
 		explanation.Invalid = fmt.Sprintf("%s has no server %q; name a tool as SERVER.TOOL", name, serverName)
 	case !server.Admits(ownName):
@@ -74,7 +78,7 @@ func (a *agent) cover(tx *store.Tx, verdict record.Verdict, tool record.Tool, ar
 // Replay judges an agent's past calls under changed, and lists those that come out differently than under current.
 // With no current, each is compared with the verdict that it got at the time.
 func (g *Gate) Replay(tx *store.Tx, name string, current, changed *config.Agent, since time.Time) view.Replay {
-	after := rule.Compile(changed)
+	after := rule.Compile(changed).Under(g.settings)
 	var before *rule.Policy
 	if current != nil {
 		before = g.compile(current).policy

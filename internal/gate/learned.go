@@ -68,6 +68,14 @@ func ruleIDs(rules []record.Rule) []string {
 	return ids
 }
 
+func acceptedIDs(learning *record.Learning) []string {
+	var ids []string
+	for _, accepted := range learning.Accepted {
+		ids = append(ids, ruleIDs(accepted.Rules)...)
+	}
+	return ids
+}
+
 // lines returns where the agent's file has an accepted proposal's rules.
 func (a *agent) lines(accepted record.Learned) []int { return a.linesOf(ruleIDs(accepted.Rules)) }
 

@@ -35,7 +35,7 @@ func countApproval(tx *store.Tx, a *agent, calls []*record.Call, took time.Durat
 			approval.Calls = append(approval.Calls, call.ID)
 		}
 	}
-	if a.ProposeAfter == 0 || len(approval.Calls) == 0 {
+	if a.ProposeAfter == 0 || len(approval.Calls) == 0 || a.policy.Shared(first.Verdict.Rule) {
 		return
 	}
 	approvals := store.Approvals(topicOf(first).ID())

@@ -22,14 +22,20 @@ import (
 // because a mark stops binding a file once the line has left it.
 func (a *agent) judge(learning *record.Learning, tool record.Tool, args rule.Args) rule.Verdict {
 	verdict, inForce := a.policy.Judge(tool, args), a.inForce(learning)
-	if inForce == a.policy {
-		return verdict
+	if inForce != a.policy {
+		revoked := verdict
+		verdict = inForce.Judge(tool, args)
+		if verdict.RuleID != revoked.RuleID && verdict.Action != config.Allow && revoked.Rule != nil {
+			verdict.Why += fmt.Sprintf(" (the rule at line %d was revoked)", revoked.Rule.Line)
+		}
 	}
-	without := inForce.Judge(tool, args)
-	if without.RuleID != verdict.RuleID && without.Action != config.Allow {
-		without.Why += fmt.Sprintf(" (the rule at line %d was revoked)", verdict.Rule.Line)
+	// One admin accepted a rule, so its line in the file is no answer to a later rule that has come to need two people.
+	if written := inForce.Without(acceptedIDs(learning)); written != inForce {
+		if stricter := written.Judge(tool, args); stricter.Approvals > max(1, verdict.Approvals) {
+			return stricter
+		}
 	}
-	return without
+	return verdict
 }
 
 // inForce is the agent's policy without its revoked rules.

@@ -20,8 +20,9 @@ const (
 
 // Args are the parsed arguments of one call. They never change. The zero Args is the empty object.
 type Args struct {
-	raw  string
-	root *value
+	raw     string
+	root    *value
+	context *Context
 }
 
 var emptyObject = &value{kind: kindObject, raw: "{}"}

@@ -7,7 +7,7 @@ import (
 
 // test applies eq to a leaf's whole value, and the other parts to its items.
 func (c *condition) test(l *leaf) answer {
-	if c.broken {
+	if c.broken || c.runs != nil && l.value.kind == kindList { // a list may be lines, or the words of one
 		return doubt
 	}
 	result := yes
@@ -34,7 +34,12 @@ func (c *condition) test(l *leaf) answer {
 }
 
 func (c *condition) onlyEq() bool {
-	return c.in == nil && c.globs == nil && c.domains == nil && c.regexp == nil && !c.bounded()
+	return c.in == nil && !c.textual() && !c.bounded()
+}
+
+// textual reports whether the condition has a test that only a string can pass.
+func (c *condition) textual() bool {
+	return c.globs != nil || c.domains != nil || c.regexp != nil || c.runs != nil
 }
 
 func (l *leaf) whole() *item {
@@ -52,7 +57,7 @@ func (c *condition) testItem(it *item) answer {
 	if c.bounded() && result != no {
 		result = min(result, c.testRange(it))
 	}
-	if result == no || c.globs == nil && c.domains == nil && c.regexp == nil {
+	if result == no || !c.textual() {
 		return result
 	}
 	if it.kind != kindString {
@@ -67,6 +72,9 @@ func (c *condition) testItem(it *item) answer {
 	}
 	if c.domains != nil {
 		result = min(result, c.testHosts(it.destination().hosts))
+	}
+	if c.runs != nil {
+		result = min(result, c.testRuns(it))
 	}
 	if c.regexp != nil && (!strings.Contains(it.text, c.needs) || !c.regexp.MatchString(it.text)) {
 		return no

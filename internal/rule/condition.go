@@ -9,6 +9,7 @@ import (
 	"unique"
 
 	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/shell"
 )
 
 // answer is the outcome of one test, ordered so that "and" is min and "or" is max.
@@ -36,6 +37,7 @@ type condition struct {
 	min, max  *number
 	regexp    *regexp.Regexp
 	needs     string // text that every match of regexp holds
+	runs      []shell.Entry
 }
 
 // literal is a value of eq or in, with the other spellings that a guard must not be passed by.
@@ -67,10 +69,11 @@ func compileCondition(name string, c config.Condition, guards bool) condition {
 	if c.Matches != "" {
 		out.compileRegexp(c.Matches)
 	}
+	out.runs = shell.Entries(c.Runs...)
 	listed := out.eq != nil || c.In != nil
-	shaped := len(c.Glob) > 0 || len(c.Domain) > 0 || c.Matches != "" || c.Min != "" || c.Max != ""
+	shaped := len(c.Glob) > 0 || len(c.Domain) > 0 || c.Matches != "" || c.Min != "" || c.Max != "" || c.Runs != nil || c.SeenIn != nil
 	out.valued = listed || shaped
-	out.broken = out.broken || c.In != nil && len(c.In) == 0
+	out.broken = out.broken || c.In != nil && len(c.In) == 0 || c.Runs != nil && out.runs == nil || c.SeenIn != nil
 	out.takesNull = listed && !shaped && !out.broken && (out.eq == nil || out.eq.kind == kindNull) &&
 		(out.in == nil || slices.ContainsFunc(out.in, func(l literal) bool { return l.kind == kindNull }))
 	return out

@@ -31,7 +31,7 @@ func (p *Policy) Describe(tool record.Tool, rules []config.Rule) []string {
 func describeMatch(r config.Rule) string {
 	var with, without []string
 	for _, name := range slices.Sorted(maps.Keys(r.When)) {
-		if s := describeCondition(name, r.When[name]); s == "no "+strconv.Quote(name) {
+		if s := describeCondition(name, r.When[name], false); s == "no "+strconv.Quote(name) {
 			without = append(without, strconv.Quote(name))
 		} else {
 			with = append(with, s)
@@ -74,7 +74,11 @@ func (p *Policy) describeTerms(tool record.Tool, r config.Rule) string {
 }
 
 // describeCondition completes "with …" or "it needs …".
-func describeCondition(name string, c config.Condition) string {
+func describeCondition(name string, c config.Condition, guards bool) string {
+	asWhole, running := " as a whole", "running nothing but "+text.List(quoteAll(c.Runs))
+	if guards {
+		asWhole, running = "", "running "+text.Join(quoteAll(c.Runs), "or")
+	}
 	name = strconv.Quote(name) // many are ordinary words, such as "to"
 	var parts []string
 	if len(c.Eq) > 0 {
@@ -94,7 +98,13 @@ func describeCondition(name string, c config.Condition) string {
 		parts = append(parts, "at "+text.Join(c.Domain, "or"))
 	}
 	if c.Matches != "" {
-		parts = append(parts, "matching "+c.Matches)
+		parts = append(parts, "matching "+c.Matches+asWhole)
+	}
+	if c.Runs != nil {
+		parts = append(parts, running)
+	}
+	if c.SeenIn != nil {
+		parts = append(parts, "seen in "+describeSources(c.SeenIn))
 	}
 	switch {
 	case c.Min != "" && c.Max != "":
@@ -116,6 +126,29 @@ func describeCondition(name string, c config.Condition) string {
 	default:
 		return "no " + name
 	}
+}
+
+func describeSources(sources []string) string {
+	words := make([]string, len(sources))
+	for i, source := range sources {
+		switch tool, path, _ := strings.Cut(source, ":"); {
+		case source == "input":
+			words[i] = "the run's input"
+		case path == "":
+			words[i] = "a result of " + tool
+		default:
+			words[i] = "the field " + path + " of a result of " + tool
+		}
+	}
+	return text.Join(words, "or")
+}
+
+func quoteAll(texts []string) []string {
+	quoted := make([]string, len(texts))
+	for i, s := range texts {
+		quoted[i] = strconv.Quote(s)
+	}
+	return quoted
 }
 
 func spell(raw json.RawMessage) string {

@@ -41,17 +41,20 @@ func (m *matcher) whyNot(c *call) string {
 	for i := range m.conditions {
 		if cond := &m.conditions[i]; !cond.holds(c) {
 			name := cond.name.Value()
-			reasons = append(reasons, fmt.Sprintf("it needs %s%s", describeCondition(name, m.rule.When[name]), cond.obstacle(c)))
+			reasons = append(reasons, fmt.Sprintf("it needs %s%s", describeCondition(name, m.rule.When[name], cond.guards), cond.obstacle(c)))
 		}
 	}
 	if strangers := m.strangers(c); len(strangers) > 0 {
-		reasons = append(reasons, "it does not name "+someOf(cutAll(strangers), "and"))
+		reasons = append(reasons, "it does not name "+someOf(cutAll(strangers), "and")+", and lacks other_args: allow")
 	}
 	return strings.Join(reasons, "; ")
 }
 
 // obstacle adds what is not plain from the condition that failed.
 func (c *condition) obstacle(in *call) string {
+	if why := c.runsObstacle(in); why != "" {
+		return ", and the line " + why
+	}
 	for _, l := range in.leaves(c.name) {
 		switch {
 		case !c.guards && c.admits(&l):
@@ -76,6 +79,9 @@ func (c *condition) obstacle(in *call) string {
 // It is empty if no rule came close.
 func (p *Policy) NearMiss(tool record.Tool, args Args) string {
 	c := p.newCall(tool, args)
+	if slices.ContainsFunc(p.sharedFor(tool), func(m *matcher) bool { return m.fits(c) }) { // no rule of the agent's could have allowed it
+		return ""
+	}
 	best, bestDistance := "", 0
 	for i := range p.rules {
 		m := &p.rules[i]
@@ -97,7 +103,7 @@ func (p *Policy) NearMiss(tool record.Tool, args Args) string {
 
 // nearness takes a rule for near if some of its values fit and at most one condition fails.
 func (m *matcher) nearness(c *call) (text string, distance int) {
-	var held, faults []string
+	var held, faults, hints []string
 	for i := range m.conditions {
 		cond := &m.conditions[i]
 		name := cond.name.Value()
@@ -106,10 +112,15 @@ func (m *matcher) nearness(c *call) (text string, distance int) {
 			if cond.valued {
 				held = append(held, name)
 			}
+		case cond.runsObstacle(c) != "" && cond.lineOf(c).Partly(cond.runs):
+			held, faults = append(held, name+" in part"), append(faults, "in a line that "+cond.runsObstacle(c))
 		case cond.present != nil && !*cond.present:
 			faults = append(faults, "with "+name)
 		case slices.ContainsFunc(c.leaves(cond.name), func(l leaf) bool { return l.source == given }):
 			faults = append(faults, "with this "+name)
+			if cond.regexp != nil {
+				hints = append(hints, "the whole value must match")
+			}
 		default:
 			faults = append(faults, "without "+name)
 		}
@@ -120,7 +131,12 @@ func (m *matcher) nearness(c *call) (text string, distance int) {
 	distance = len(faults)
 	if strangers := m.strangers(c); len(strangers) > 0 {
 		faults = append(faults, "with "+someOf(cutAll(strangers), "or"))
+		hints = append(hints, "other_args: allow accepts arguments that a rule does not name")
 		distance += len(strangers)
 	}
-	return fmt.Sprintf("%s allows this %s, but not %s", m.place(), someOf(held, "and"), strings.Join(faults, " or ")), distance
+	text = fmt.Sprintf("%s allows this %s, but not %s", m.place(), someOf(held, "and"), strings.Join(faults, " or "))
+	if len(hints) > 0 {
+		text += " (" + strings.Join(hints, "; ") + ")"
+	}
+	return text, distance
 }

@@ -5,6 +5,7 @@ import (
 	"unique"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/shell"
 )
 
 const maxCachedFields = 32
@@ -46,11 +47,12 @@ type leaf struct {
 	items    []item
 }
 
-// item is one value that is not a list, with its readings as a path and as an address once they are needed.
+// item is one value that is not a list, with its readings as a path, an address and a shell line once they are needed.
 type item struct {
 	*value
-	at *location
-	to *destination
+	at   *location
+	to   *destination
+	line *shell.Line
 }
 
 func (it *item) location() *location {

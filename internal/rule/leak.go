@@ -50,8 +50,10 @@ func (p *Policy) Leak(extra ...config.Rule) string {
 }
 
 func writes(tool string) bool {
-	_, name, _ := strings.Cut(tool, ".")
-	words := wordsOf(name)
+	if _, name, dotted := strings.Cut(tool, "."); dotted {
+		tool = name
+	}
+	words := wordsOf(tool)
 	return len(words) > 0 && slices.Contains(writingWords, words[0])
 }
 
@@ -96,6 +98,9 @@ func (p *Policy) namedTools(extra []config.Rule) []string {
 
 // unasked reports whether some call of a tool runs with nobody's yes.
 func (p *Policy) unasked(tool record.Tool, extra []config.Rule) bool {
+	if p.floor(tool) != nil {
+		return false
+	}
 	lets := func(r *config.Rule) bool { return permits(p.action(r, tool)) }
 	for i := range extra {
 		if pattern := toolPattern(extra[i].Tool); pattern.matches(toolName(tool.Name)) && lets(&extra[i]) {

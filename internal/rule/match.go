@@ -22,6 +22,7 @@ type matcher struct {
 	rule       *config.Rule
 	id         string
 	position   int
+	file       string // of a rule in the settings
 }
 
 func permits(action config.Action) bool {
@@ -67,7 +68,7 @@ func (m *matcher) place() string {
 	if m.rule.Line == 0 {
 		return fmt.Sprintf("rule %d", m.position+1)
 	}
-	return fmt.Sprintf("line %d", m.rule.Line)
+	return Place(m.file, m.rule.Line)
 }
 
 // unconditional reports whether the rule matches every call of its tools.

@@ -32,6 +32,9 @@ func overlapping(rules []config.Rule) func(*matcher) bool {
 
 // Permitting names the lines of the file, or the lane, that may let through a call which one of these rules matches.
 func (p *Policy) Permitting(tool record.Tool, rules []config.Rule) []string {
+	if p.floor(tool) != nil {
+		return nil
+	}
 	overlaps := overlapping(rules)
 	some, rest := p.outcomes(tool)
 	if rest != nil {
@@ -63,6 +66,8 @@ func (c *condition) excludes(other *condition) bool {
 		return other.eq == nil && every(c.in, refused) // eq may be a list of these values, which the converse tests
 	case c.min != nil && other.max != nil:
 		return c.min.compare(*other.max) > 0
+	case c.runs != nil && other.runs != nil:
+		return entriesApart(c.runs, other.runs)
 	case c.domains != nil && other.domains != nil:
 		return every(c.domains, func(ours string) bool {
 			return every(other.domains, func(theirs string) bool { return ours != theirs && !inDomain(ours, theirs) && !inDomain(theirs, ours) })

@@ -20,6 +20,7 @@ type Policy struct {
 	index    map[string]int
 	byPrefix map[string][]*matcher // by the literal start of their tool patterns, in order
 	skipped  map[string]bool       // by rule id
+	shared   []matcher             // the settings' rules
 }
 
 type factsEntry struct {
@@ -28,12 +29,18 @@ type factsEntry struct {
 	*config.ToolFacts
 }
 
-// Verdict is what the file says about one call, before grants, ceilings and earlier declines.
+// Verdict is what the rules say about one call, before grants, ceilings and earlier declines.
 type Verdict struct {
 	Action config.Action
 	Rule   *config.Rule // nil when the lane decided
 	RuleID string
 	Why    string
+	File   string // of the settings, if a rule of theirs decided
+
+	// These come from the agent's own rule and from every rule of the settings that matches, whichever decided.
+	Approvals int // how many people must approve; 0 is the same as 1
+	Approvers []string
+	Limits    []config.Limit
 }
 
 // Compile prepares an agent's file for judging. The agent must not change afterwards.
@@ -127,6 +134,13 @@ func (p *Policy) Failed(tool, result string) bool {
 	return false
 }
 
+// CallerRuns reports whether a tool's name, or a glob, may be that of a tool that an outside agent runs itself.
+func (p *Policy) CallerRuns(tool string) bool {
+	name, _, dotted := strings.Cut(tool, ".")
+	_, served := p.agent.Servers[name]
+	return p.agent.Outside && (!dotted || !served)
+}
+
 func (p *Policy) server(tool string) config.Server {
 	name, _, _ := strings.Cut(tool, ".")
 	return p.agent.Servers[name]
@@ -150,24 +164,36 @@ func claimed(claims record.Claims) (config.Reversibility, config.Reach) {
 	}
 }
 
-// Judge finds the first rule that matches a call, or else the tool's lane.
+// Judge finds the first rule that matches a call, or else the tool's lane. The settings' rules can make that stricter.
 func (p *Policy) Judge(tool record.Tool, args Args) Verdict {
-	c, named := p.newCall(tool, args), false
+	c := p.newCall(tool, args)
+	return p.bind(p.ownVerdict(c), c)
+}
+
+func (p *Policy) ownVerdict(c *call) Verdict {
+	named := false
 	for i := range p.rules {
 		m := &p.rules[i]
 		if !m.sameTool {
 			named = m.tool.matches(c.name)
 		}
-		if !named || !m.fits(c) || p.skipped[m.id] {
-			continue
+		if named && m.fits(c) && !p.skipped[m.id] {
+			return p.verdictOf(m, c)
 		}
-		verdict := Verdict{Action: p.action(m.rule, tool), Rule: m.rule, RuleID: m.id, Why: m.place() + " says " + string(m.rule.Action)}
-		if verdict.Action != m.rule.Action {
-			verdict.Why += ", but the tool has no undo and the rule no hold"
-		}
-		return verdict
 	}
-	return lane(p.Facts(tool))
+	return lane(p.Facts(c.tool))
+}
+
+func (p *Policy) verdictOf(m *matcher, c *call) Verdict {
+	verdict := Verdict{
+		Action: p.action(m.rule, c.tool), Rule: m.rule, RuleID: m.id, File: m.file,
+		Why:       m.place() + " says " + string(m.rule.Action) + m.doubtAboutLine(c),
+		Approvals: m.rule.Approvals, Approvers: m.rule.Approvers, Limits: m.rule.Limits,
+	}
+	if verdict.Action != m.rule.Action {
+		verdict.Why += ", but the tool has no undo and the rule no hold"
+	}
+	return verdict
 }
 
 // Matches reports whether a rule that need not be in the file matches a call.
@@ -250,11 +276,14 @@ func byPosition(a, b *matcher) int { return cmp.Compare(a.position, b.position) 
 
 // Hidden reports whether every call of a tool would be blocked.
 func (p *Policy) Hidden(tool record.Tool) bool {
+	if floor := p.floor(tool); floor != nil && floor.rule.Action == config.Block {
+		return true
+	}
 	some, rest := p.outcomes(tool)
 	return rest != nil && every(append(some, rest), func(m *matcher) bool { return m.rule.Action == config.Block })
 }
 
-// CanAsk reports whether some call of a tool could raise a card, by a rule, its lane or a ceiling.
+// CanAsk reports whether some call of a tool could raise a card, by a rule, its lane, a ceiling or a limit.
 func (p *Policy) CanAsk(tool record.Tool) bool {
 	some, rest := p.outcomes(tool)
 	if rest != nil {
@@ -262,9 +291,9 @@ func (p *Policy) CanAsk(tool record.Tool) bool {
 	} else if facts := p.Facts(tool); facts.Reversibility != config.Read || lane(facts).Action == config.Ask {
 		return true
 	}
-	return slices.ContainsFunc(some, func(m *matcher) bool {
+	return slices.ContainsFunc(append(some, p.sharedFor(tool)...), func(m *matcher) bool {
 		action := p.action(m.rule, tool)
-		return action == config.Ask || action == config.AlwaysAsk || permits(action) && m.rule.Ceiling > 0
+		return action == config.Ask || action == config.AlwaysAsk || permits(action) && (m.rule.Ceiling > 0 || m.rule.Limits != nil)
 	})
 }
 
@@ -277,9 +306,21 @@ func (p *Policy) Standing(tool record.Tool) string {
 	} else if action != config.Ask {
 		origin = " (lane)"
 	}
+	least := 0
+	if floor := p.floor(tool); floor != nil {
+		least = strictness(floor.rule.Action)
+		if least >= strictness(action) {
+			action, origin = floor.rule.Action, " ("+floor.place()+")"
+		}
+	}
 	var exceptions []string
 	for _, m := range some {
-		if p.action(m.rule, tool) != action {
+		if max(least, strictness(p.action(m.rule, tool))) != strictness(action) {
+			exceptions = append(exceptions, m.place())
+		}
+	}
+	for _, m := range p.sharedFor(tool) {
+		if strictness(m.rule.Action) > strictness(action) {
 			exceptions = append(exceptions, m.place())
 		}
 	}

@@ -25,7 +25,7 @@ func TestLanes(t *testing.T) {
 				}
 				p := Compile(&config.Agent{Tools: []config.ToolFacts{{Tool: "s.send", Reversibility: reversibility, Reach: reaches[i], Undo: undo}}})
 				got := p.Judge(send, Args{})
-				same(t, fmt.Sprint(reversibility, " ", reaches[i], " ", undo), got, Verdict{Action: want, Why: got.Why})
+				same(t, fmt.Sprint(reversibility, " ", reaches[i], " ", undo), fmt.Sprint(got), fmt.Sprint(Verdict{Action: want, Why: got.Why}))
 			}
 		}
 	}
@@ -117,10 +117,10 @@ func TestExplainAndNearMiss(t *testing.T) {
 		`{tool: s.send, action: ask}`,
 		`{tool: s.send, when: {to: x@b.example}, action: allow}`)
 	for _, tt := range []struct{ args, why, near string }{
-		{`{"to":"x@a.example","subject":"Hi","bcc":"y"}`, "it does not name bcc", "line 8 allows this subject and to, but not with bcc"},
+		{`{"to":"x@a.example","subject":"Hi","bcc":"y"}`, "it does not name bcc, and lacks other_args: allow", "line 8 allows this subject and to, but not with bcc (other_args: allow accepts arguments that a rule does not name)"},
 		{`{"to":"x@a.example"}`, `it needs "subject" set to "Hi", and the call leaves it out`, "line 8 allows this to, but not without subject"},
 		{`{"to":"x","subject":"Hi"}`, `it needs "to" at a.example, and the call's value cannot safely be read that way`, "line 8 allows this subject, but not with this to"},
-		{`{"to":"x@b.example","subject":"Yo","bcc":"y"}`, `it needs "subject" set to "Hi"; it needs "to" at a.example; it does not name bcc`, ""},
+		{`{"to":"x@b.example","subject":"Yo","bcc":"y"}`, `it needs "subject" set to "Hi"; it needs "to" at a.example; it does not name bcc, and lacks other_args: allow`, ""},
 	} {
 		args := argsFrom(t, tt.args)
 		misses := p.Explain(send, args)

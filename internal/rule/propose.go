@@ -54,8 +54,8 @@ func (p *Policy) Propose(tool record.Tool, asker *config.Rule, approved, decline
 
 	var usable []approval
 	for _, args := range approved {
-		pinned, vary := split(facts, args.object())
-		a := approval{args: args, pinned: sortedByName(pinned), vary: slices.Sorted(slices.Values(vary))}
+		a := approval{args: args}
+		a.pinned, a.vary = p.splitScope(facts, args.object())
 		if pr.expressible(a, facts) && pr.sound(pr.exactRule(a), a) {
 			usable = append(usable, a)
 		}

@@ -48,7 +48,7 @@ func TestPropose(t *testing.T) {
 		},
 		"the asker's condition on prose": {
 			asker: `{tool: s.t, when: {subject: {matches: inv}}, action: ask}`, approved: `{"to":"a","subject":"an-invoice"}`,
-			narrow: `"subject" matching (?s:.*)(?:inv)(?s:.*); "to" set to "a"; no "body"`,
+			narrow: `"subject" matching (?s:.*)(?:inv)(?s:.*) as a whole; "to" set to "a"; no "body"`,
 		},
 		"a folder, escaped": {
 			approved: `{"path":"r[1]/a.md"} {"path":"r[1]/b.md"}`, narrow: `"path" set to "r[1]/a.md" or "r[1]/b.md"` + bare,

@@ -53,13 +53,30 @@ func split(facts config.ToolFacts, args *value) (pinned []member, vary []string)
 	return pinned, vary
 }
 
-// Scope pins each argument of a call that may not vary. A pin that holds a secret keeps only a keyed hash.
+// splitScope is split with both parts sorted. Beside an outside agent's command a description varies even if this call has none,
+// because models word one anew, or leave it out, from one call to the next.
+func (p *Policy) splitScope(facts config.ToolFacts, args *value) (pinned []member, vary []string) {
+	pinned, vary = split(facts, args)
+	description := newMember("description", newString(""))
+	if p.CallerRuns(facts.Tool) && slices.ContainsFunc(pinned, isCommand) && args.get(description.name) == nil && varying(facts, args)(description) {
+		vary = append(vary, description.name)
+	}
+	slices.Sort(vary)
+	return sortedByName(pinned), vary
+}
+
+// FolderPin names the last pin of a call that has a folder. It is no argument.
+const FolderPin = "working folder"
+
+// Scope pins each argument of a call that may not vary, and its folder. A pin that holds a secret keeps only a keyed hash.
 func (p *Policy) Scope(tool record.Tool, args Args, secrets *mask.Masker, hashKey []byte) record.Scope {
 	facts := p.Facts(tool)
-	pinned, vary := split(facts, args.object())
-	slices.Sort(vary)
+	pinned, vary := p.splitScope(facts, args.object())
+	if folder := args.known().Folder; folder != "" {
+		pinned = append(pinned, newMember(FolderPin, newString(folder)))
+	}
 	scope := record.Scope{Pins: make([]record.Pin, 0, len(pinned)), Vary: vary}
-	for _, m := range sortedByName(pinned) {
+	for _, m := range pinned {
 		shown := maskMember(m, facts.Secret, secrets)
 		pin := record.Pin{Name: shown.name}
 		if shown == m {

@@ -140,7 +140,7 @@ func (c *condition) listedWithin(outer *condition) bool {
 	})
 }
 
-// shapedWithin reports whether c's globs, domains and bounds are at least as tight as outer's.
+// shapedWithin reports whether c's globs, domains, commands and bounds are at least as tight as outer's.
 func (c *condition) shapedWithin(outer *condition) bool {
 	globs := outer.globs == nil || c.globs != nil && every(c.globs, func(ours pathGlob) bool {
 		return slices.ContainsFunc(outer.globs, func(theirs pathGlob) bool { return theirs.includes(&ours) })
@@ -148,7 +148,7 @@ func (c *condition) shapedWithin(outer *condition) bool {
 	domains := outer.domains == nil || c.domains != nil && every(c.domains, func(ours string) bool {
 		return slices.ContainsFunc(outer.domains, func(theirs string) bool { return inDomain(ours, theirs) })
 	})
-	return globs && domains &&
+	return globs && domains && entriesWithin(c.runs, outer.runs) &&
 		(outer.min == nil || c.min != nil && c.min.compare(*outer.min) >= 0) &&
 		(outer.max == nil || c.max != nil && c.max.compare(*outer.max) <= 0)
 }

@@ -23,6 +23,8 @@ type inspection struct {
 	tools    []record.Tool
 	earlier  earlierRules
 	warnings []Warning
+
+	permitsCommands []*matcher // the earlier rules that do so by runs
 }
 
 // Warnings inspects the rules and facts, in the order of their lines. With nil tools it skips
@@ -47,7 +49,7 @@ func (in *inspection) warn(line int, format string, args ...any) {
 func (in *inspection) matching(line int, text string) []record.Tool {
 	pattern := toolPattern(text)
 	found := slices.DeleteFunc(slices.Clone(in.tools), func(tool record.Tool) bool { return !pattern.matches(toolName(tool.Name)) })
-	if in.tools != nil && len(found) == 0 {
+	if in.tools != nil && len(found) == 0 && !in.policy.CallerRuns(text) {
 		in.warn(line, "no server offers a tool named %q: `assent tools %s` lists them", text, in.policy.agent.Name)
 	}
 	return found
@@ -68,18 +70,18 @@ func (in *inspection) rule(m *matcher) {
 	tools := in.matching(line, m.rule.Tool)
 	for i := range m.conditions {
 		c := &m.conditions[i]
-		if fault := c.contradiction(); fault != "" {
-			in.warn(line, "the condition on %q can never be met: %s", c.name.Value(), fault)
-		}
+		in.contradiction(line, c)
+		in.lateGuard(m, c)
 		in.argument(line, tools, m.rule.Tool, c.name.Value())
 		if permits(m.rule.Action) {
 			in.bareFolders(line, c, m.rule.When[c.name.Value()].Glob)
+			in.wildcards(m, c)
 		}
 	}
 	if m.rule.Action != config.Notify || m.rule.Hold > 0 {
 		return
 	}
-	if in.tools == nil && (m.tool.literal() || !slices.ContainsFunc(in.policy.facts, func(e factsEntry) bool { return e.Undo != nil })) {
+	if (in.tools == nil || in.policy.CallerRuns(m.rule.Tool)) && (m.tool.literal() || !slices.ContainsFunc(in.policy.facts, func(e factsEntry) bool { return e.Undo != nil })) {
 		tools = []record.Tool{{Name: m.rule.Tool}}
 	}
 	var asking []string
@@ -90,6 +92,12 @@ func (in *inspection) rule(m *matcher) {
 	}
 	if len(asking) > 0 {
 		in.warn(line, "notify will ask instead for %s: declare an undo under tools, or give the rule a hold", someOf(asking, "and"))
+	}
+}
+
+func (in *inspection) contradiction(line int, c *condition) {
+	if fault := c.contradiction(); fault != "" {
+		in.warn(line, "the condition on %q can never be met: %s", c.name.Value(), fault)
 	}
 }
 
@@ -115,8 +123,8 @@ func (c *condition) contradiction() string {
 		return "part of it is empty or malformed"
 	case c.min != nil && c.max != nil && c.min.compare(*c.max) > 0:
 		return "min is above max"
-	case c.bounded() && (c.globs != nil || c.domains != nil || c.regexp != nil):
-		return "min and max need a number, while glob, domain and matches need a string"
+	case c.bounded() && c.textual():
+		return "min and max need a number, while glob, domain, matches and runs need a string"
 	case c.globs != nil && every(c.globs, func(g pathGlob) bool { return g.anchor == anchorUnknown }):
 		return "its glob is malformed or holds .., which no cleaned path does"
 	case c.domains != nil && every(c.domains, unreachableDomain):

@@ -171,6 +171,10 @@ type Explanation struct {
 	SchemaKnown bool   `json:"schema_known"`
 	Invalid     string `json:"invalid,omitempty"`
 	CoveredBy   string `json:"covered_by,omitempty"`
+
+	CallerRuns bool     `json:"caller_runs,omitempty"` // an outside agent's own tool, which has no schema
+	Approvals  int      `json:"approvals,omitempty"`
+	Approvers  []string `json:"approvers,omitempty"`
 }
 
 // Miss is a rule that did not match, and why.

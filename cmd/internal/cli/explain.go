@@ -10,6 +10,7 @@ import (
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/gate"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -75,6 +76,11 @@ func (sh *shell) showExplanation(e view.Explanation) {
 	if e.Line > 0 {
 		sh.printf("The deciding rule is at %s:%d\n", e.File, e.Line)
 	}
+	if e.Approvals > 1 && len(e.Approvers) > 0 {
+		sh.printf("It needs %d approvals, from %s.\n", e.Approvals, view.OneLine(text.List(e.Approvers)))
+	} else if e.Approvals > 1 {
+		sh.printf("It needs %d approvals.\n", e.Approvals)
+	}
 	if len(e.Misses) > 0 {
 		sh.printf("Earlier rules:\n")
 	}
@@ -84,7 +90,7 @@ func (sh *shell) showExplanation(e view.Explanation) {
 	if e.CoveredBy != "" {
 		sh.printf("No card would be raised: it is covered by %s.\n", view.OneLine(e.CoveredBy))
 	}
-	if !e.SchemaKnown {
+	if !e.SchemaKnown && !e.CallerRuns {
 		sh.printf("No recent run of %s had this tool, so its schema and defaults were not taken into account.\n", e.Agent)
 	}
 }
