@@ -53,6 +53,7 @@ type Store struct {
 	upgraded  atomic.Bool
 	offerTo   atomic.Pointer[worker]
 	seldom    sync.Map // record name to stored; see seldomChanges
+	turns     sync.Map // agent name to turn
 	briefs    sync.Map
 	observe   func(record.Event)
 }

@@ -22,6 +22,7 @@ type Tx struct {
 	err   error
 
 	entries     map[string]*entry
+	counters    *counters
 	checks      []any
 	writes      []any
 	events      []record.Event
@@ -48,6 +49,8 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 }
 
 func (s *Store) update(ctx context.Context, cache readCache, change func(*Tx) error) error {
+	var turn turn
+	defer turn.end()
 	for attempt := range maxAttempts {
 		tx := s.begin(ctx, cache)
 		tx.attempt, tx.optimistic = attempt, attempt == 0
@@ -59,6 +62,7 @@ func (s *Store) update(ctx context.Context, cache readCache, change func(*Tx) er
 			return err
 		}
 		clear(cache)
+		turn.await(tx)
 		if !sleep(ctx, rand.N(time.Duration(attempt)*time.Millisecond+1)) {
 			return ctx.Err()
 		}
