@@ -2,18 +2,12 @@ package gate
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
-	"github.com/assent-bot/assent/internal/rule"
 	"github.com/assent-bot/assent/internal/store"
 )
-
-const acceptedBy = "Accepted by "
 
 // proposal looks up an open proposal for an admin. The ref is its id, with or without a version.
 func (g *Gate) proposal(tx *store.Tx, ref string, actor record.Actor) (*record.Proposal, error) {
@@ -79,14 +73,12 @@ func (a *agent) accept(tx *store.Tx, proposal *record.Proposal, wider bool, acto
 	if wider && proposal.Wider == nil {
 		return record.Refuse(record.NotPossible, "This proposal has no wider rule")
 	}
-	proposal.By, proposal.TookWider = actor.ID, wider
+	proposal.By, proposal.TookWider, proposal.DecidedAt = actor.ID, wider, tx.Now()
 	learning := store.Learning(proposal.Agent).OrNew(tx)
 	// A rule that was deleted by hand may be this very one, and must not be listed and counted twice.
 	learning.Accepted = slices.DeleteFunc(learning.Accepted, func(old record.Learned) bool { return old.InFile && len(a.lines(old)) == 0 })
 	unmark(learning, proposal.Taken().Rules)
-	learning.Accepted = append(learning.Accepted, record.Learned{
-		ID: proposal.ID, Tool: proposal.Tool, Asker: proposal.Asker, Rules: proposal.Taken().Rules, By: actor.ID, At: tx.Now(),
-	})
+	learning.Accepted = append(learning.Accepted, learnedFrom(proposal))
 	store.Learning(proposal.Agent).Put(tx, learning)
 	store.Unsettled.Add(tx, proposal.Agent, tx.Now())
 	topic := loadTopic(tx, proposal.Topic())
@@ -95,10 +87,16 @@ func (a *agent) accept(tx *store.Tx, proposal *record.Proposal, wider bool, acto
 	return nil
 }
 
+func learnedFrom(proposal *record.Proposal) record.Learned {
+	return record.Learned{
+		ID: proposal.ID, Tool: proposal.Tool, Asker: proposal.Asker, Rules: proposal.Taken().Rules, By: proposal.By, At: proposal.DecidedAt,
+	}
+}
+
 // write adds an accepted proposal's rules to the agent's file, and records how that went.
 func (g *Gate) write(ctx context.Context, proposal *record.Proposal) (*record.Proposal, error) {
 	problem := ""
-	if err := g.splice(proposal); err != nil {
+	if err := g.splice(proposal.Agent, learnedFrom(proposal), len(proposal.Approvals)); err != nil {
 		problem = err.Error()
 	}
 	g.catalog.Reload()
@@ -136,24 +134,6 @@ func (g *Gate) write(ctx context.Context, proposal *record.Proposal) (*record.Pr
 		return proposal, err
 	}
 	return proposal, g.Settle(ctx)
-}
-
-func (g *Gate) splice(proposal *record.Proposal) error {
-	a, err := g.agent(proposal.Agent)
-	if err != nil {
-		return err
-	}
-	comment := fmt.Sprintf("%s%s on %s, after %d approvals.", acceptedBy, proposal.By,
-		proposal.DecidedAt.UTC().Format("2006-01-02 15:04 UTC"), len(proposal.Approvals))
-	return config.AddRules(a.Path, g.settings, contents(proposal.Taken().Rules), comment, func(file *config.Agent) (int, error) {
-		if proposal.Asker == "" {
-			return len(file.Rules), nil
-		}
-		if at, ok := rule.Compile(file).Index(proposal.Asker); ok {
-			return at, nil
-		}
-		return 0, errors.New("the rule that asked has just been changed")
-	})
 }
 
 func indexOf(learning *record.Learning, id string) int {

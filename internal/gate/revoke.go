@@ -243,24 +243,6 @@ func (g *Gate) revoke(tx *store.Tx, name, id string, actor record.Actor) *record
 	return &mark
 }
 
-// unsplice takes a revoked rule out of this process's file. If the rule is left there, it says so in a sentence or two.
-func (g *Gate) unsplice(name string, mark record.Revocation) string {
-	g.catalog.Reload()
-	defer g.catalog.Reload()
-	if g.catalog.Broken()[name] != nil {
-		return fmt.Sprintf("The file of %s cannot be read, and may still hold the rule, which allows nothing now. Mend the file and delete the rule.", name)
-	}
-	a := g.lastGood(name)
-	if a == nil || len(a.revokedLines(mark)) == 0 {
-		return ""
-	}
-	revoked := func(r config.Rule) bool { return slices.Contains(mark.RuleIDs, rule.ID(r)) }
-	if err := config.RemoveRules(a.Path, g.settings, revoked, acceptedBy); err != nil {
-		return fmt.Sprintf("The file could not be changed (%v). The rule at line %d allows nothing now; delete it there.", err, a.revokedLines(mark)[0])
-	}
-	return ""
-}
-
 // AfterRevoke says in whole sentences whether a grant's or an accepted rule's calls ask again without it, or what still
 // lets them through. Call it after RevokeRule, or before RevokeGrant in the same Tx.
 func (g *Gate) AfterRevoke(tx *store.Tx, id string) string {

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
+	"github.com/rogpeppe/go-internal/diff"
 	"github.com/spf13/cobra"
 
 	"github.com/assent-bot/assent/cmd/internal/app"
@@ -18,7 +20,7 @@ func rulesCommand(sh *shell) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "rules [AGENT]", GroupID: policy, Args: takes("[AGENT]"), ValidArgsFunction: sh.completeAgent,
 		Short:   "List or revoke the rules that admins have accepted",
-		Example: "  assent rules\n  assent rules revoke p4q7r2st5uvw",
+		Example: "  assent rules\n  assent rules --patch | git apply\n  assent rules revoke p4q7r2st5uvw",
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use: "revoke ID", Args: takes("ID"), Short: "End an accepted rule, and take it out of the agent's file", Example: "  assent rules revoke p4q7r2st5uvw",
@@ -35,7 +37,7 @@ func rulesCommand(sh *shell) *cobra.Command {
 			return nil
 		}),
 	})
-	return listing(sh, cmd, func(tx *store.Tx, a *app.App, args []string) ([]view.Rule, error) {
+	listing(sh, cmd, func(tx *store.Tx, a *app.App, args []string) ([]view.Rule, error) {
 		agents, err := agentsNamed(a.Catalog, args)
 		rules := []view.Rule{}
 		for _, agent := range agents {
@@ -58,4 +60,36 @@ func rulesCommand(sh *shell) *cobra.Command {
 			sh.printf("No rule has been accepted.\n")
 		}
 	})
+	patch, list := cmd.Flags().Bool("patch", false, "print a diff that brings the agent files up to date with accepted and revoked rules"), cmd.RunE
+	cmd.MarkFlagsMutuallyExclusive("patch", "json")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *patch {
+			return sh.connected(sh.printPatch)(cmd, args)
+		}
+		return list(cmd, args)
+	}
+	return cmd
+}
+
+func (sh *shell) printPatch(cmd *cobra.Command, a *app.App, args []string) error {
+	agents, err := agentsNamed(a.Catalog, args)
+	if err != nil {
+		return err
+	}
+	var patch []byte
+	for _, agent := range agents {
+		path, old, changed, err := a.Gate.UpToDate(cmd.Context(), agent)
+		if err != nil {
+			return fmt.Errorf("no patch was made, because of %s: %w", agent, err)
+		}
+		if inside, err := filepath.Rel(a.Settings.Dir, path); err == nil {
+			path = filepath.ToSlash(inside)
+		}
+		patch = append(patch, diff.Diff("a/"+path, old, "b/"+path, changed)...)
+	}
+	if len(patch) == 0 {
+		sh.notef("The agent files are up to date.")
+	}
+	_, err = sh.out.Write(patch)
+	return err
 }
