@@ -119,6 +119,7 @@ func refresh(tx *store.Tx, card *record.Card) {
 			store.Stats(card.Agent).Add(tx, view.AskRow(card.ID, calls), card.AskedAt)
 		}
 	}
+	refreshReminders(tx, card)
 	aboutToRun := func(call *record.Call) bool { return call.State == record.Ready }
 	switch {
 	case card.Silent:

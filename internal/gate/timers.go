@@ -35,9 +35,9 @@ func (g *Gate) chore(tx *store.Tx, job record.Job) error {
 	case record.ShowJob:
 		reveal(tx, job.ID)
 	case record.RemindJob:
-		tx.Post(record.ReminderSubject, job.ID)
+		remind(tx, record.ReminderSubject, job.ID)
 	case record.AnnounceJob:
-		tx.Post(record.OpeningSubject, job.ID)
+		remind(tx, record.OpeningSubject, job.ID)
 	case record.TouchJob:
 		tx.Redraw(record.SplitMessage(job.ID))
 	case record.ProposeJob:
@@ -133,6 +133,7 @@ func (g *Gate) MoreTime(tx *store.Tx, id string, actor record.Actor) error {
 		return record.Refuse(record.AtLimit, "This ask cannot wait any longer: a day is the most")
 	}
 	q.card.Extended += more
+	remindAgain(tx, q.card, a.hours.Add(q.card.Deadline, more/2))
 	moveDeadline(tx, q.card, a.hours.Add(q.card.Deadline, more))
 	return nil
 }
