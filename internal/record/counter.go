@@ -1,6 +1,9 @@
 package record
 
-import "time"
+import (
+	"math/big"
+	"time"
+)
 
 // Counter is what the limits on one agent's tool count against. Its numbers are exact decimals.
 type Counter struct {
@@ -25,4 +28,10 @@ type Settlement struct {
 	Epoch  string    `json:"epoch"`
 	Amount string    `json:"amount"`
 	Sent   time.Time `json:"sent,omitzero"` // zero if the share is given back
+}
+
+// Decimal spells a sum of decimal numbers exactly.
+func Decimal(n *big.Rat) string {
+	places, _ := n.FloatPrec()
+	return n.FloatString(places)
 }
