@@ -8,10 +8,12 @@ import (
 	"github.com/assent-bot/assent/bot/internal/cards"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
 )
 
 const (
 	answerLookUp  = 1500 * time.Millisecond // leaves time to open a form, which Slack allows three seconds
+	longestName   = 80
 	directoryDown = "Slack could not say just now who is who, so if you should be let in, try again in a moment"
 )
 
@@ -20,12 +22,19 @@ type sender struct {
 	*Bot
 	ctx     context.Context
 	id      string
+	name    string // as Slack gave it, for the record
 	arrived time.Time
 	unsure  bool // they were turned away while a look-up that might have let them in had failed
 }
 
 func (b *Bot) sender(ctx context.Context, id string) *sender {
 	return &sender{Bot: b, ctx: ctx, id: id, arrived: time.Now()}
+}
+
+// named notes what the sender is called.
+func (s *sender) named(name string) *sender {
+	s.name = text.Cut(name, longestName)
+	return s
 }
 
 // actor is the sender as the gate sees them. A look-up that fails does not let them in.
@@ -43,7 +52,7 @@ func (s *sender) answerer(card string) record.Actor {
 
 // actorWith waits for look-ups until patience has passed since the request arrived. It calls posted only if one fails.
 func (s *sender) actorWith(patience time.Duration, posted func() *record.Message) record.Actor {
-	return record.Actor{ID: s.id, Among: func(entries []string) bool {
+	return record.Actor{ID: s.id, Name: s.name, Among: func(entries []string) bool {
 		if !cards.IsUserID(s.id) {
 			return false
 		}

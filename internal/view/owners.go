@@ -1,17 +1,44 @@
 package view
 
 import (
+	"slices"
+
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 )
 
 // Audience returns who may answer a card, and the channel that it goes to. The agent's last sound file decides.
 // Where this process has loaded none, because the file is broken or gone, what was stored on the card does.
-func Audience(catalog *config.Catalog, card *record.Card) (owners []string, channel string) {
+func Audience(catalog *config.Catalog, card *record.Card) (people []string, channel string) {
+	people, channel = card.Owners, card.Channel
 	if agent := catalog.LastGood(card.Agent); agent != nil {
-		return agent.Owners, agent.Channel
+		people, channel = agent.Owners, agent.Channel
 	}
-	return card.Owners, card.Channel
+	return slices.Concat(people, Guests(catalog, card)), channel
+}
+
+// Guests returns those beside the owners who may answer a card: its rule's approvers and, in their time, the backups.
+func Guests(catalog *config.Catalog, card *record.Card) []string {
+	guests, agent := slices.Concat(card.Approvers, card.Backups), catalog.LastGood(card.Agent)
+	if agent == nil {
+		return guests
+	}
+	return slices.DeleteFunc(guests, func(entry string) bool {
+		backup := agent.Backup != nil && slices.Contains(agent.Backup.To, entry) && slices.Contains(card.Backups, entry)
+		approver := slices.Contains(card.Approvers, entry) && slices.Contains(Approvers(catalog.Settings(), agent), entry)
+		return slices.Contains(agent.Owners, entry) || !backup && !approver
+	})
+}
+
+// Approvers lists every entry that a rule of the agent, or of the settings, names as an approver.
+func Approvers(settings *config.Settings, agent *config.Agent) []string {
+	var entries []string
+	for _, rules := range [][]config.Rule{agent.Rules, settings.Rules} {
+		for i := range rules {
+			entries = append(entries, rules[i].Approvers...)
+		}
+	}
+	return entries
 }
 
 // CheckOwner refuses anyone who is not among an agent's owners.

@@ -41,6 +41,8 @@ type trail struct {
 	args      string
 	permitted bool
 	starts    int
+	needs     int      // the most approvals that any event has asked for
+	agreed    []string // since its last card
 }
 
 // Prove judges events, of which written were ever numbered.
@@ -84,7 +86,14 @@ func Prove(run string, events []record.Event, written int) Proof {
 
 // follow takes the call's next event, and says how it breaks a promise. Only a whole ledger can show that permission is missing.
 func (t *trail) follow(event record.Event, whole bool) (breach string) {
+	t.needs = max(t.needs, event.Approvals)
 	switch event.Kind {
+	case record.EventAsked:
+		t.agreed = nil
+	case record.EventAgreed:
+		if event.By != "" && !record.IsOperator(event.By) && !slices.Contains(t.agreed, event.By) {
+			t.agreed = append(t.agreed, event.By)
+		}
 	case record.EventRequested:
 		t.args = event.Args
 	case record.EventStarted:
@@ -96,6 +105,8 @@ func (t *trail) follow(event record.Event, whole bool) (breach string) {
 			breach = "started after it was " + string(t.state)
 		case whole && !t.permitted:
 			breach = "started without permission"
+		case whole && t.needs > 1 && len(t.agreed) < t.needs:
+			breach = fmt.Sprintf("started with %d of the %d approvals that it needs", len(t.agreed), t.needs)
 		case whole && t.args != event.Args:
 			breach = "started with other arguments than were requested"
 		}

@@ -18,6 +18,7 @@ func verifyCommand(sh *shell) *cobra.Command {
 		Use: "verify RUN", GroupID: looking, Args: takes("RUN"),
 		Short: "Check from the ledger that no call started without permission, or twice",
 		Long: "Check from the ledger that no call of a run started without permission, or twice.\n" +
+			"A call that needs several approvals must have had them from as many different people.\n" +
 			"Exits 0 if that is proven, 1 if it is violated, and 3 if it cannot be established:\n" +
 			"the run has not ended, the ledger has a gap or no seal, or it cannot be read.",
 		Example: "  assent verify k3m7x2ab5qzd",
