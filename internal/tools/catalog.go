@@ -26,6 +26,7 @@ const (
 // catalog is a server's tools at one moment, sorted, under the server's own names for them.
 type catalog struct {
 	tools        []record.Tool
+	definitions  map[string]json.RawMessage
 	taskOnly     []string
 	instructions string
 	changes      int64
@@ -67,7 +68,7 @@ func (s *session) upToDate(c *catalog) bool {
 }
 
 func (s *session) list(ctx context.Context) (*catalog, error) {
-	c := &catalog{changes: s.changes.Load(), readAt: time.Now(), instructions: s.instructions()}
+	c := &catalog{changes: s.changes.Load(), readAt: time.Now(), instructions: s.instructions(), definitions: map[string]json.RawMessage{}}
 	cursor := ""
 	for range maxPages {
 		page, err := s.page(ctx, cursor)
@@ -76,17 +77,16 @@ func (s *session) list(ctx context.Context) (*catalog, error) {
 		}
 		for _, raw := range page.Tools {
 			switch tool := readTool(raw); {
-			case tool.Name == "":
+			case tool.Name == "" || c.definitions[tool.Name] != nil:
 			case tool.Execution.TaskSupport == "required":
 				c.taskOnly = append(c.taskOnly, tool.Name)
 			default:
-				c.tools = append(c.tools, tool.record(s.fingerprint))
+				c.tools, c.definitions[tool.Name] = append(c.tools, tool.record(s.fingerprint)), raw
 			}
 		}
 		cursor = page.NextCursor
 		if cursor == "" {
 			slices.SortStableFunc(c.tools, func(a, b record.Tool) int { return strings.Compare(a.Name, b.Name) })
-			c.tools = slices.CompactFunc(c.tools, func(a, b record.Tool) bool { return a.Name == b.Name })
 			s.catalog.Store(c)
 			return c, nil
 		}
@@ -161,7 +161,7 @@ func claims(hints *mcp.ToolAnnotations) *record.Claims {
 }
 
 func (c *catalog) listing(server string, admits func(string) bool) Listing {
-	listing := Listing{Tools: make([]record.Tool, 0, len(c.tools)), Instructions: c.instructions}
+	listing := Listing{Tools: make([]record.Tool, 0, len(c.tools)), Definitions: c.definitions, Instructions: c.instructions}
 	for _, tool := range c.tools {
 		if admits(tool.Name) {
 			tool.Name = server + "." + tool.Name

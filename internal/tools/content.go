@@ -50,6 +50,16 @@ type rendering struct {
 	imageBytes int
 }
 
+// read adds a block. One of a newer kind may use these fields otherwise, which is no reason to doubt that the call ran.
+func (r *rendering) read(block json.RawMessage) {
+	var c content
+	if json.Unmarshal(block, &c) != nil {
+		r.note("%s is left out: Assent cannot read it", cmp.Or(c.Type, "a block"))
+		return
+	}
+	r.add(c)
+}
+
 func (r *rendering) add(c content) {
 	if c.Resource != nil {
 		c.Resource.Type = c.Type

@@ -4,6 +4,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -45,6 +46,8 @@ type Listing struct {
 	Tools        []record.Tool
 	TaskOnly     []string // the full names of tools that are left out because they only run as MCP tasks
 	Instructions string   // the server's own, for the model
+	// Definitions holds each tool as the server wrote it, by the server's own name for it. It is shared.
+	Definitions map[string]json.RawMessage
 }
 
 // Pool holds one connection for each distinct server, whichever agents name it, and one for each
@@ -97,7 +100,21 @@ func (p *Pool) List(ctx context.Context, target Target) (_ Listing, err error) {
 
 // Acquire waits for one of the server's slots, for which agents take turns, and returns a connection
 // that is alive as far as can be known. Nothing has been sent if it fails. The caller must call Release.
-func (p *Pool) Acquire(ctx context.Context, target Target) (_ *Conn, err error) {
+func (p *Pool) Acquire(ctx context.Context, target Target) (*Conn, error) {
+	return p.acquire(ctx, target, (*host).takeSlot)
+}
+
+// AcquireIfFree is Acquire that fails at once if the server has no free slot.
+func (p *Pool) AcquireIfFree(ctx context.Context, target Target) (*Conn, error) {
+	return p.acquire(ctx, target, func(h *host, _ context.Context, agent string) error {
+		if !h.slots.TryAcquire(agent) {
+			return errors.New("it is busy")
+		}
+		return nil
+	})
+}
+
+func (p *Pool) acquire(ctx context.Context, target Target, takeSlot func(*host, context.Context, string) error) (_ *Conn, err error) {
 	if target.login, err = p.options.Login.find(ctx, target); err != nil {
 		return nil, fmt.Errorf("connecting to server %q: %w", target.Name, err)
 	}
@@ -105,7 +122,7 @@ func (p *Pool) Acquire(ctx context.Context, target Target) (_ *Conn, err error) 
 	if err != nil {
 		return nil, fmt.Errorf("starting server %q: %w", target.Name, err)
 	}
-	if err := h.takeSlot(ctx, target.Agent); err != nil {
+	if err := takeSlot(h, ctx, target.Agent); err != nil {
 		h.release()
 		return nil, fmt.Errorf("waiting for server %q: %w", target.Name, err)
 	}

@@ -30,13 +30,14 @@ type Result struct {
 	Text    string          // for the model: the tool's answer, or what went wrong
 	JSON    json.RawMessage // for {result.x}; nil unless the call is Done and its answer within the limit
 	Images  []record.Image
+	Raw     json.RawMessage // the result as the server wrote it; nil if it gave none
 }
 
 type toolResult struct {
-	Type       string          `json:"resultType"`
-	IsError    bool            `json:"isError"`
-	Content    []content       `json:"content"`
-	Structured json.RawMessage `json:"structuredContent"`
+	Type       string            `json:"resultType"`
+	IsError    bool              `json:"isError"`
+	Content    []json.RawMessage `json:"content"`
+	Structured json.RawMessage   `json:"structuredContent"`
 }
 
 func problem(outcome Outcome, format string, args ...any) Result {
@@ -57,15 +58,15 @@ func readResult(raw json.RawMessage) Result {
 	}
 	var r rendering
 	for _, block := range result.Content {
-		r.add(block)
+		r.read(block)
 	}
 	value := result.value(cmp.Or(strings.Join(r.texts, "\n"), strings.Join(r.parts, "\n")))
 	r.addStructured(result.structured())
 	text := strings.Join(r.parts, "\n")
 	if result.IsError {
-		return Result{Outcome: Failed, Text: cut(cmp.Or(text, "the tool reported an error and gave no reason")), Images: r.images}
+		return Result{Outcome: Failed, Text: cut(cmp.Or(text, "the tool reported an error and gave no reason")), Images: r.images, Raw: raw}
 	}
-	return Result{Outcome: Done, Text: cut(text), JSON: value, Images: r.images}
+	return Result{Outcome: Done, Text: cut(text), JSON: value, Images: r.images, Raw: raw}
 }
 
 func (r toolResult) structured() string {
