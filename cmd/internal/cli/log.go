@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -18,27 +19,47 @@ func init() { register(logCommand) }
 func logCommand(sh *shell) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "log RUN", GroupID: looking, Args: takes("RUN"),
-		Short:   "Print a run's ledger",
-		Example: "  assent log k3m7x2ab5qzd\n  assent log k3m7x2ab5qzd --json > ledger.json",
+		Short:   "Print a run's ledger, or with --full its whole story",
+		Example: "  assent log k3m7x2ab5qzd\n  assent log k3m7x2ab5qzd --full | less\n  assent log k3m7x2ab5qzd --json > ledger.json",
 	}
-	var closing *view.Closing
-	return listing(sh, cmd, func(tx *store.Tx, _ *app.App, args []string) ([]view.Event, error) {
-		run, err := findRun(tx, args[0])
-		if err == nil && run.State != record.RunLive {
-			closing = view.LoadClosing(tx, run.ID)
-		}
-		return view.Log(tx, args[0]), err
-	}, func(events []view.Event) {
-		table(sh, "N\tAT\tEVENT\tCALL\tTOOL\tSTATE\tBY\tDETAIL", "The ledger is empty.", events, func(e view.Event) []string {
-			by := e.By
-			if by == "" {
-				by = string(e.Permit)
+	full := cmd.Flags().Bool("full", false, "show what the model was told, what it said and what came back, with secrets masked")
+	sh.jsonFlag(cmd)
+	cmd.RunE = sh.connected(func(cmd *cobra.Command, a *app.App, args []string) error {
+		var story *view.Story
+		var events []view.Event
+		var closing *view.Closing
+		err := a.Store.View(cmd.Context(), func(tx *store.Tx) error {
+			run, err := findRun(tx, args[0])
+			switch {
+			case err != nil:
+				return err
+			case *full:
+				story = a.Runner.Story(tx, run.ID)
+				return nil
+			case run.State != record.RunLive:
+				closing = view.LoadClosing(tx, run.ID)
 			}
-			return []string{strconv.Itoa(e.N), e.At.Local().Format("15:04:05.000"), string(e.Kind), strings.TrimPrefix(e.Call, e.Run+"."),
-				e.Tool, string(e.State), by, text.Cut(e.Detail, 100)}
+			events = view.Log(tx, run.ID)
+			return nil
 		})
-		if closing != nil {
-			sh.printf("\n%s", closing.Details())
+		switch {
+		case err != nil:
+			return err
+		case *full:
+			return emit(sh, story, func(story *view.Story) { sh.printf("%s", story.Details()) })
 		}
+		return emit(sh, events, func(events []view.Event) { sh.printLedger(events, closing) })
 	})
+	return cmd
+}
+
+// printLedger ends with the closing message, if the run has one yet.
+func (sh *shell) printLedger(events []view.Event, closing *view.Closing) {
+	table(sh, "N\tAT\tEVENT\tCALL\tTOOL\tSTATE\tBY\tDETAIL", "The ledger is empty.", events, func(e view.Event) []string {
+		return []string{strconv.Itoa(e.N), e.At.Local().Format("15:04:05.000"), string(e.Kind), strings.TrimPrefix(e.Call, e.Run+"."),
+			e.Tool, string(e.State), cmp.Or(e.By, string(e.Permit)), text.Cut(e.Detail, 100)}
+	})
+	if closing != nil {
+		sh.printf("\n%s", closing.Details())
+	}
 }
