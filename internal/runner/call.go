@@ -59,7 +59,7 @@ func (s *sending) aim(agent *config.Agent) bool {
 // headStart starts a call in the commit that lets it through, if its server is connected here and has room.
 func (r *Runner) headStart(tx *store.Tx, job record.Job) *store.HeadStart {
 	s := &sending{Runner: r, tries: triesOf(job), call: store.Call(job.ID).OrNew(tx)}
-	if agent, err := r.catalog.Agent(job.Agent); err != nil || !s.aim(agent) {
+	if agent, err := r.catalog.Agent(job.Agent); err != nil || !s.aim(agent) || r.withholds(s.call) {
 		return nil
 	}
 	s.conn = r.pool.TryAcquire(s.target)
@@ -99,6 +99,8 @@ func (r *Runner) call(ctx context.Context, lease *store.Lease) error {
 		return s.later(fileRecheck)
 	case err != nil:
 		return s.abandon(ctx, lease, "the agent's file could not be read before its permission lapsed")
+	case r.withholds(s.call):
+		return s.abandon(ctx, lease, DryRunSkip)
 	case !s.aim(agent):
 		return s.abandon(ctx, lease, "its server is no longer in the agent's file")
 	case s.sessionElsewhere(memory):

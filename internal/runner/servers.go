@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/url"
@@ -66,12 +67,12 @@ func (r *Runner) findLogin(ctx context.Context, target tools.Target) (tools.Logi
 		return nil, nil
 	}
 	owners := func() []string {
-		if agent := r.catalog.LastGood(target.Agent); agent != nil && target.Run != "" {
+		if agent := r.catalog.LastGood(target.Agent); agent != nil && target.Run != "" && !r.dry() {
 			return agent.Owners
 		}
 		return nil
 	}
-	return oauth.Find(ctx, r.store, oauth.Target{Agent: target.Agent, Name: target.Name, Server: target.Server}, owners)
+	return oauth.Find(ctx, cmp.Or(r.dryLogins, r.store), oauth.Target{Agent: target.Agent, Name: target.Name, Server: target.Server}, owners)
 }
 
 func (r *Runner) liveRuns(ctx context.Context, runs []string) []string {

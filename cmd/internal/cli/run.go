@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assent-bot/assent/cmd/internal/app"
+	"github.com/assent-bot/assent/cmd/internal/dryrun"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/view"
@@ -22,13 +24,21 @@ const (
 )
 
 func runCommand(sh *shell) *cobra.Command {
-	var input string
+	var input, file string
+	var dry bool
 	cmd := &cobra.Command{
 		Use: "run AGENT", GroupID: running, Args: takes("AGENT"), ValidArgsFunction: sh.completeAgent,
-		Short:   "Do one run in the foreground, asking on the terminal",
-		Long:    "Do one run now, and answer its asks here. Nothing goes to Slack.\nIf a serve is running it does the work; otherwise this command does. Ctrl-C stops the run.",
-		Example: `  assent run bea --input "only today's mail"`,
+		Short: "Do one run in the foreground, asking on the terminal",
+		Long: "Do one run now, and answer its asks here. Nothing goes to Slack.\nIf a serve is running it does the work; otherwise this command does. Ctrl-C stops the run.\n" +
+			"With --dry-run, only reads that need no card are sent, and every other call is listed with its verdict. Nothing is kept.",
+		Example: "  assent run bea --input \"only today's mail\"\n  assent run bea --dry-run --file /tmp/bea.yaml",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if dry {
+				return sh.dryRun(cmd, dryrun.Trial{Agent: args[0], File: file, Input: input, By: operator()})
+			}
+			if cmd.Flags().Changed("file") {
+				return errors.New("--file needs --dry-run: a real run uses the file that is in place")
+			}
 			a, err := sh.open(cmd, app.Options{MayForget: true, Log: slog.NewTextHandler(sh.errs, &slog.HandlerOptions{Level: slog.LevelWarn})})
 			if err != nil {
 				return err
@@ -46,6 +56,9 @@ func runCommand(sh *shell) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&input, "input", "", "text for the run's opening message")
+	cmd.Flags().BoolVar(&dry, "dry-run", false, "send only reads that need no card, and list the other calls")
+	cmd.Flags().StringVar(&file, "file", "", "with --dry-run, a changed copy of the agent's file")
+	_ = cmd.MarkFlagFilename("file", "yaml", "yml") // fails only for a flag that does not exist
 	return cmd
 }
 
