@@ -163,7 +163,7 @@ func (s *sender) formResponse(modal shownView, aside record.Aside, err error) *s
 	case err == nil && aside.Text == "":
 		return nil
 	case err == nil:
-		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(cards.Text(aside.Text, aside.By))))
+		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(cards.Reply(aside))))
 	case refused:
 		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(s.explain(err))))
 	case mistaken:

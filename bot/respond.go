@@ -70,7 +70,7 @@ func (s *sender) explain(err error) cards.Message {
 			text += ". " + directoryDown
 		}
 	}
-	return cards.Text(text, refusal.By)
+	return cards.Reply(record.Aside{Text: text, By: refusal.By, After: s.gate.MaskAll(refusal.After)})
 }
 
 // postEphemeral replies to one person, and never in place of the message that they tapped.

@@ -11,6 +11,7 @@ import (
 
 // question is a card, and those of its calls that an answer is about.
 type question struct {
+	tx      *store.Tx
 	card    *record.Card
 	memory  *record.Memory
 	calls   []*record.Call
@@ -24,9 +25,9 @@ func (g *Gate) question(tx *store.Tx, id string, actor record.Actor) (*question,
 	if !record.IsCardID(id) {
 		cardID = store.Call(id).OrNew(tx).Card
 	}
-	q := &question{card: store.Card(cardID).Get(tx), memory: store.Memory(run).Get(tx)}
+	q := &question{tx: tx, card: store.Card(cardID).Get(tx), memory: store.Memory(run).Get(tx)}
 	if q.card == nil || q.memory == nil {
-		return nil, record.Refuse(record.NotFound, "This ask is no longer valid; nothing ran")
+		return nil, record.Refuse(record.NotFound, "This ask is no longer valid; nothing ran because of your answer")
 	}
 	if err := g.checkAnswerer(tx, q.card, actor); err != nil {
 		return nil, err
@@ -41,40 +42,6 @@ func (g *Gate) question(tx *store.Tx, id string, actor record.Actor) (*question,
 		}
 	}
 	return q, nil
-}
-
-// expired reports whether silence ended the question, whether or not its timer has fired.
-func (q *question) expired() bool {
-	return len(q.waiting) == 0 && slices.ContainsFunc(q.calls, func(call *record.Call) bool {
-		return call.Card == q.card.ID && (call.State == record.Expired || call.State == record.Waiting)
-	})
-}
-
-// closed says why the question takes no more answers, or is nil.
-func (q *question) closed() error {
-	if len(q.waiting) > 0 {
-		return nil
-	}
-	return q.tooLate()
-}
-
-func (q *question) tooLate() *record.Refusal {
-	if q.expired() {
-		return record.Refuse(record.TooLate, "This ask has expired; nothing ran")
-	}
-	for _, call := range q.calls {
-		if d := call.Decision; d != nil && call.Card == q.card.ID {
-			return &record.Refusal{Kind: record.TooLate, Text: "This was already " + past[d.Choice], By: d.By}
-		}
-	}
-	if slices.ContainsFunc(q.calls, func(call *record.Call) bool { return call.State.Sent() }) {
-		return record.Refuse(record.TooLate, "Too late: the call has already started")
-	}
-	return record.Refuse(record.TooLate, "This ask is no longer open")
-}
-
-var past = map[record.Choice]string{
-	record.Approve: "approved", record.ApproveGrant: "approved", record.Decline: "declined", record.Cancel: "cancelled",
 }
 
 // CheckOpen says whether actor could answer a card now, and if not, why.
@@ -102,7 +69,7 @@ func (g *Gate) Decide(tx *store.Tx, answer record.Answer) (none record.Aside, er
 	case record.Decline, record.Cancel:
 		return g.decline(tx, q, answer)
 	}
-	return none, record.Refuse(record.NotPossible, "%q is not an answer; nothing ran", answer.Choice)
+	return none, record.Refuse(record.NotPossible, "%q is not an answer, so nothing was decided", answer.Choice)
 }
 
 const maxReason = 3000

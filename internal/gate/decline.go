@@ -1,12 +1,10 @@
 package gate
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
-	"github.com/assent-bot/assent/internal/text"
 )
 
 func (g *Gate) decline(tx *store.Tx, q *question, answer record.Answer) (aside record.Aside, err error) {
@@ -27,7 +25,7 @@ func (g *Gate) decline(tx *store.Tx, q *question, answer record.Answer) (aside r
 	}
 	run, decision := record.RunOf(q.card.ID), q.decision(tx, answer)
 	if late {
-		aside = declineLate(tx, q, decision, answer.Stop, repeated)
+		declineLate(tx, q, decision)
 	} else {
 		g.turnDown(tx, q.memory, q.waiting, decision)
 		refresh(tx, q.card)
@@ -44,8 +42,22 @@ func (g *Gate) decline(tx *store.Tx, q *question, answer record.Answer) (aside r
 			}
 		}
 	}
-	if answer.Stop && !q.memory.Sealed {
+	stopping := answer.Stop && !q.memory.Sealed
+	if stopping {
 		stop(tx, run, q.memory, decision.By)
+	}
+	if !late {
+		return aside, nil
+	}
+	// This is worded last, since a stop may have cancelled what was queued.
+	refusal := q.tooLate()
+	aside = record.Aside{Text: refusal.Text, By: refusal.By, After: refusal.After}
+	if stopping {
+		aside.After += ". The run is stopped"
+	}
+	if decision.Reason != "" && !repeated {
+		aside.After += ". Your reason will still reach the agent, at its next step or in its next run"
+		tellLateReason(tx, q, decision)
 	}
 	return aside, nil
 }
@@ -71,36 +83,4 @@ func (q *question) has(answer record.Answer) bool {
 		d := call.Decision
 		return d != nil && d.By == answer.Actor.ID && d.Choice == answer.Choice && d.Reason == answer.Reason
 	})
-}
-
-// declineLate passes on what an owner typed while the ask expired, or while another owner answered it.
-func declineLate(tx *store.Tx, q *question, decision record.Decision, stopping, repeated bool) record.Aside {
-	refusal := q.tooLate()
-	aside, ended := record.Aside{Text: refusal.Text, By: refusal.By}, "was settled"
-	if q.expired() {
-		aside.Text, ended = "The ask had already expired, so nothing ran.", "expired"
-		for _, call := range q.calls {
-			if !call.State.Sent() {
-				countDecline(tx, call)
-			}
-		}
-	}
-	if !q.memory.Sealed {
-		for _, call := range q.calls {
-			noteDecline(q.memory, call, decision)
-		}
-		store.Memory(record.RunOf(q.card.ID)).Put(tx, q.memory)
-		if stopping {
-			aside.Text = "The run is stopped. " + aside.Text
-		}
-	}
-	if decision.Reason != "" && !repeated {
-		aside.Text = "Your reason will still reach the agent, at its next step or in its next run. " + aside.Text
-		tell(tx, q.card.Agent, record.News{
-			ID: record.Hash(q.card.ID, decision.By, decision.Reason), Run: record.RunOf(q.card.ID),
-			Text: fmt.Sprintf(`An ask to %s %s before an owner had finished declining it. Their reason: "%s". Act on the reason.`,
-				text.Quote(q.calls[0].Effect.Title), ended, decision.Reason),
-		})
-	}
-	return aside
 }

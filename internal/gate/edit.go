@@ -2,27 +2,26 @@ package gate
 
 import (
 	"encoding/json"
-	"errors"
-	"maps"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/rule"
 	"github.com/assent-bot/assent/internal/store"
-	"github.com/assent-bot/assent/internal/text"
 )
 
+// mostEdits keeps the id of an edit's card within what a Slack menu can carry.
+const mostEdits = 5
+
 // Edit approves a single ask with some text or number arguments retyped. The edit is a new call, judged from the start.
+// If it changes what the call's preview looks up, it is asked about again, with a new preview.
 // Mistakes come back as record.FieldErrors, and leave the ask waiting.
 func (g *Gate) Edit(tx *store.Tx, id string, actor record.Actor, typed map[string]string) error {
 	q, err := g.question(tx, id, actor)
 	if err != nil {
 		return err
 	}
-	if err := q.closed(); err != nil {
-		return err
+	if len(q.waiting) == 0 {
+		return q.editTooLate(typed)
 	}
 	if len(q.card.Calls) > 1 || q.card.Hold > 0 {
 		return record.Refuse(record.NotPossible, "Only an ask about one call can be edited")
@@ -32,34 +31,85 @@ func (g *Gate) Edit(tx *store.Tx, id string, actor record.Actor, typed map[strin
 		return err
 	}
 	original, answer := q.waiting[0], record.Answer{ID: id, Actor: actor, Choice: record.Approve}
-	brief := tx.Brief(original.Brief)
-	tool, _ := brief.Tool(original.Tool)
-	args, changed, err := retype(tool, original.Args, typed)
+	s := &step{
+		agent: a, tx: tx, run: original.Run(), memory: q.memory, briefID: original.Brief, brief: tx.Brief(original.Brief),
+		learning: store.Learning(a.Name).OrNew(tx), masker: g.masker(q.memory),
+	}
+	changes, err := retype(original.Args, typed)
 	if err != nil {
 		return err
 	}
-	if len(changed) == 0 {
+	if len(changes) == 0 {
 		return g.approve(tx, q, answer)
 	}
-	edited := a.hostCall(tx, &record.Call{
-		ID: record.EditID(original.ID), Kind: record.EditedCall, Of: original.ID, Tool: original.Tool, At: tx.Now(), Brief: original.Brief,
-		Card: q.card.ID, Asked: 1,
-	}, brief, args, g.masker(q.memory))
-	if edited.State == record.Refused {
-		return record.FieldErrors{changed[0]: "Not possible: " + edited.Why}
+	if strings.Count(original.ID, record.EditID("")) >= mostEdits {
+		return record.Refuse(record.AtLimit, "This call has been edited %d times, which is the most. Approve it, or decline it with a reason", mostEdits)
 	}
-	if why := editObjection(precedentOf(edited, q.memory, openCalls(tx, edited.Run(), q.memory))); why != "" {
-		return record.FieldErrors{changed[0]: "Not possible: " + why + ". Decline with a reason instead"}
+	edited, err := s.judgeEdit(original, changes)
+	if err != nil {
+		return err
 	}
-	edited.Decision = new(q.decision(tx, answer))
-	withhold(edited)
-	enter(tx, a, edited) // first, so that the run is never left without an open call
-	release(tx, a, edited, record.ByOwner, actor.ID)
+	// The edit is entered first, so that the run is never left without an open call.
+	if s.keepPreview(original, edited) {
+		edited.Decision = new(q.decision(tx, answer))
+		enter(tx, a, edited.Call)
+		release(tx, a, edited.Call, record.ByOwner, actor.ID)
+	} else {
+		s.askAboutEdit(edited, "An owner edited it, so it was looked up again. Nothing has run yet.")
+	}
 	original.Cause, original.Why = record.Edited, "an owner replaced it with an edited call"
 	conclude(tx, original, record.Cancelled, actor.ID, original.Why)
 	q.card.Calls = []string{edited.ID}
 	refresh(tx, q.card)
 	return nil
+}
+
+// editTooLate is tooLate that also says that the edit was dropped, unless the call is already as it was typed.
+func (q *question) editTooLate(typed map[string]string) error {
+	refusal := q.tooLate()
+	if changes, err := retype(q.outcomes().Calls()[0].Args, typed); err != nil || len(changes) > 0 {
+		refusal.Text = "Your edit was dropped. " + refusal.Text
+	}
+	return refusal
+}
+
+// judgeEdit returns the edited call, waiting, or says what is wrong under the arguments that are to blame.
+func (s *step) judgeEdit(original *record.Call, changes changes) (*candidate, error) {
+	edited, err := s.draftEdit(original, changes)
+	if err != nil {
+		return nil, err
+	}
+	mistakes := record.FieldErrors{}
+	if edited.State == record.Refused {
+		// Each change is tried alone, so that a mistake shows beside its own field.
+		for name := range changes {
+			if alone, err := s.draftEdit(original, changes.only(name)); err == nil && alone.State == record.Refused {
+				mistakes[name] = editMistake(alone, name)
+			}
+		}
+		if len(mistakes) == 0 {
+			mistakes = changes.blame("These changes are not possible together: " + refusalForPeople(edited))
+		}
+		return nil, mistakes
+	}
+	if why := editObjection(precedentOf(edited.Call, s.memory, openCalls(s.tx, s.run, s.memory))); why != "" {
+		return nil, changes.blame("Not possible: " + why + ". Decline with a reason instead")
+	}
+	withhold(edited.Call)
+	return edited, nil
+}
+
+func (s *step) draftEdit(original *record.Call, changes changes) (*candidate, error) {
+	args, err := changes.apply(original.Args)
+	if err != nil {
+		return nil, err
+	}
+	tool, _ := s.brief.Tool(original.Tool)
+	call := s.hostCall(s.tx, &record.Call{
+		ID: record.EditID(original.ID), Kind: record.EditedCall, Of: original.ID, Tool: original.Tool, At: s.tx.Now(), Brief: original.Brief,
+		Card: original.Card, Asked: 1,
+	}, s.brief, args, s.masker)
+	return &candidate{Call: call, tool: tool, args: args, facts: s.policy.Facts(tool)}, nil
 }
 
 // editObjection says how an edit would repeat another call of its run. Its card gave no warning of that.
@@ -75,61 +125,49 @@ func editObjection(repeats precedent) string {
 	return ""
 }
 
-// retype applies what was typed, keeping each argument's JSON type, and names the arguments that changed.
-func retype(tool record.Tool, raw string, typed map[string]string) (rule.Args, []string, error) {
-	original, err := rule.Parse(raw)
-	if err != nil {
-		return original, nil, err
+// keepPreview gives an edit the preview that the owner saw, and the title that came of it.
+// It reports false if the edit needs a preview of its own.
+func (s *step) keepPreview(original *record.Call, edited *candidate) bool {
+	if edited.facts.Preview == nil {
+		return true
 	}
-	args, mistakes := original, record.FieldErrors{}
-	var changed []string
-	for _, name := range slices.Sorted(maps.Keys(typed)) {
-		old, _ := original.Get(name)
-		value, err := retypeValue(old, typed[name])
-		if err == nil && value == nil {
-			continue
-		}
-		// Each change is tried alone, so that a mistake shows beside its own field.
-		var alone rule.Args
-		if err == nil {
-			alone, err = original.With(name, value)
-		}
-		if err == nil {
-			err = rule.Validate(tool, alone)
-		}
-		if err == nil {
-			args, err = args.With(name, value)
-		}
-		if err != nil {
-			mistakes[name] = err.Error()
-		}
-		changed = append(changed, name)
+	args, err := rule.Parse(original.Args)
+	if err != nil || original.Preview == nil {
+		return false
 	}
-	if len(mistakes) > 0 {
-		return original, nil, mistakes
+	before, _ := rule.Fill(*edited.facts.Preview, args, nil)
+	after, _ := rule.Fill(*edited.facts.Preview, edited.args, nil)
+	if before.Digest() != after.Digest() {
+		return false
 	}
-	return args, changed, nil
+	var found json.RawMessage
+	if original.Preview.State == record.Done && json.Valid([]byte(original.Preview.Text)) {
+		found = json.RawMessage(original.Preview.Text)
+	}
+	// Only a preview's text is kept, and the title may have come from more than that.
+	again := *original
+	s.agent.describe(&again, edited.tool, args, s.masker, found)
+	if again.Effect.Title != original.Effect.Title {
+		return false
+	}
+	edited.Preview = original.Preview
+	s.agent.describe(edited.Call, edited.tool, edited.args, s.masker, found)
+	return true
 }
 
-var plainNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?$`)
-
-// retypeValue returns nil for a value that is as it was. Phones and Slack add and drop outer spaces, which is no change.
-func retypeValue(old json.RawMessage, typed string) (json.RawMessage, error) {
-	var was string
-	var number json.Number
-	trimmed := strings.TrimSpace(typed)
-	switch {
-	case len(old) > 0 && old[0] == '"' && json.Unmarshal(old, &was) == nil:
-		if strings.TrimSpace(strings.ReplaceAll(was, "\r\n", "\n")) == strings.ReplaceAll(trimmed, "\r\n", "\n") {
-			return nil, nil
-		}
-		return json.RawMessage(text.Quote(typed)), nil
-	case json.Unmarshal(old, &number) != nil || number == "":
-		return nil, errors.New("only text and numbers can be edited")
-	case trimmed == number.String():
-		return nil, nil
-	case !plainNumber.MatchString(trimmed):
-		return nil, errors.New("write a plain number, such as 1200.50: a dot for decimals, and no commas or units")
+// askAboutEdit puts an edited call on a card of its own, so that no tap on the card from before the edit can answer it.
+func (s *step) askAboutEdit(edited *candidate, why string) {
+	edited.escalate(why)
+	s.annotate(edited)
+	fetching := false
+	for _, preview := range s.previews([]*candidate{edited}) {
+		enter(s.tx, s.agent, preview)
+		fetching = preview.State == record.Ready
 	}
-	return json.RawMessage(trimmed), nil
+	if fetching {
+		s.tx.SetTimer(showJob(record.StepOf(edited.ID)), s.tx.Now().Add(previewLimit))
+	}
+	enter(s.tx, s.agent, edited.Call)
+	raise(s.tx, s.agent, s.memory, []ask{{Call: edited.Call}}, fetching)
+	store.Memory(s.run).Put(s.tx, s.memory)
 }

@@ -84,9 +84,9 @@ func StepCalls(tx *store.Tx, run string, step, count int) []*record.Call {
 // Calls returns the calls with these ids, each edited one replaced by its edit.
 func Calls(tx *store.Tx, ids []string) []*record.Call {
 	calls := store.GetAll(tx, store.Call, ids)
-	for i, call := range calls {
-		if call.Cause == record.Edited {
-			calls[i] = store.Call(record.EditID(call.ID)).OrNew(tx)
+	for i := range calls {
+		for calls[i].Cause == record.Edited {
+			calls[i] = store.Call(record.EditID(calls[i].ID)).OrNew(tx)
 		}
 	}
 	return calls
