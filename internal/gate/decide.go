@@ -121,6 +121,6 @@ func (q *question) decision(tx *store.Tx, answer record.Answer) record.Decision 
 	}
 	store.LastAnswer.SetTime(tx, answer.Actor.ID, tx.Now())
 	return record.Decision{
-		By: answer.Actor.ID, At: tx.Now(), Choice: answer.Choice, Reason: answer.Reason, Took: max(tx.Now().Sub(since), time.Millisecond),
+		By: answer.Actor.ID, Name: answer.Actor.Name, At: tx.Now(), Choice: answer.Choice, Reason: answer.Reason, Took: max(tx.Now().Sub(since), time.Millisecond),
 	}
 }
