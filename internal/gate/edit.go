@@ -107,7 +107,7 @@ func (s *step) draftEdit(original *record.Call, changes changes) (*candidate, er
 	tool, _ := s.brief.Tool(original.Tool)
 	call := s.hostCall(s.tx, &record.Call{
 		ID: record.EditID(original.ID), Kind: record.EditedCall, Of: original.ID, Tool: original.Tool, At: s.tx.Now(), Brief: original.Brief,
-		Card: original.Card, Asked: 1,
+		Caller: original.Caller, Card: original.Card, Asked: 1,
 	}, s.brief, args, s.masker)
 	return &candidate{Call: call, tool: tool, args: args, facts: s.policy.Facts(tool)}, nil
 }

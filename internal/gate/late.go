@@ -110,7 +110,7 @@ func tellLateReason(tx *store.Tx, q *question, decision record.Decision) {
 		what += " The decline undid nothing."
 	}
 	tell(tx, q.card.Agent, record.News{
-		ID: record.Hash(q.card.ID, decision.By, decision.Reason), Run: record.RunOf(q.card.ID),
+		ID: record.Hash(q.card.ID, decision.By, decision.Reason), Run: record.RunOf(q.card.ID), Words: decision.Reason,
 		Text: fmt.Sprintf(`An owner declined an ask to %s, but too late: %s Their reason: "%s". Act on the reason.`,
 			text.Quote(view.Titles(outcomes.Calls())), what, decision.Reason),
 	})

@@ -49,7 +49,7 @@ var outcomeWords = map[Outcome][4]string{
 }
 
 var outcomeByState = map[record.State]Outcome{
-	record.Done: Ran, record.Unknown: OutcomeUnknown, record.Failed: Failed, record.Started: Running, record.Ready: Queued,
+	record.Done: Ran, record.Unreported: Unreported, record.Unknown: OutcomeUnknown, record.Failed: Failed, record.Started: Running, record.Ready: Queued,
 	record.Waiting: StillWaiting, record.Declined: Declined, record.Expired: Expired, record.Cancelled: Cancelled, record.Refused: Cancelled,
 }
 
@@ -60,6 +60,8 @@ func OutcomeOf(call *record.Call, card *record.Card, now time.Time) Outcome {
 		return AskedAgain
 	case call.State == record.Waiting && !now.Before(card.Deadline):
 		return Expired
+	case call.State == record.Started && call.CallerRuns():
+		return Unreported
 	}
 	return outcomeByState[call.State]
 }
