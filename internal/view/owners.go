@@ -48,3 +48,16 @@ func CheckOwner(agent string, owners []string, actor record.Actor) error {
 	}
 	return nil
 }
+
+// Common returns a card whose audience is those who may answer every one of these, for a message that lists them all.
+func Common(cards []*record.Card) *record.Card {
+	common := &record.Card{}
+	for i, card := range cards {
+		if i == 0 {
+			*common = *card
+		}
+		common.Approvers = slices.DeleteFunc(slices.Clone(common.Approvers), func(entry string) bool { return !slices.Contains(card.Approvers, entry) })
+		common.Backups = slices.DeleteFunc(slices.Clone(common.Backups), func(entry string) bool { return !slices.Contains(card.Backups, entry) })
+	}
+	return common
+}
