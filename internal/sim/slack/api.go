@@ -11,6 +11,7 @@ import (
 )
 
 var allScopes = []string{
+	"app_mentions:read", "im:history",
 	"chat:write", "chat:write.public", "commands", "im:write", "im:read", "channels:read", "groups:read",
 	"users:read", "users:read.email", "usergroups:read",
 }

@@ -74,7 +74,7 @@ func (s *Server) posted(channel, ts string) (Message, error) {
 		return Message{}, refused(code)
 	}
 	m, ok := s.findLocked(channel, ts)
-	if !ok || m.Deleted || m.EphemeralTo != "" {
+	if !ok || m.Deleted || m.EphemeralTo != "" || m.From != "" {
 		return Message{}, refused("message_not_found")
 	}
 	return m, nil

@@ -13,6 +13,7 @@ type Message struct {
 	Channel     string
 	TS          string
 	ThreadTS    string
+	From        string // the person who typed it; empty for the app's
 	Text        string
 	Blocks      json.RawMessage // as sent, with any missing ids filled in
 	EphemeralTo string          // the only user who sees it, if any
@@ -54,6 +55,9 @@ func (m Message) Values(actionID string) []string { return m.layout().values(act
 
 func (m Message) wire() object {
 	o := object{"type": "message", "user": BotUserID, "bot_id": botID, "app_id": appID, "team": TeamID, "ts": m.TS, "text": m.Text}
+	if m.From != "" {
+		o = object{"type": "message", "user": m.From, "team": TeamID, "ts": m.TS, "text": m.Text}
+	}
 	if m.Blocks != nil {
 		o["blocks"] = m.Blocks
 	}
@@ -112,7 +116,7 @@ func (s *Server) findLocked(channel, ts string) (Message, bool) {
 	return s.messages[i], true
 }
 
-// Messages lists the messages that are neither private nor deleted, oldest first.
+// Messages lists the app's messages that are neither private nor deleted, oldest first.
 func (s *Server) Messages() []Message { return s.Private("") }
 
 // Private lists the ephemeral messages and replies that only this user sees, oldest first.
@@ -121,7 +125,7 @@ func (s *Server) Private(user string) []Message {
 	defer s.mu.Unlock()
 	var found []Message
 	for _, m := range s.messages {
-		if m.EphemeralTo == user && !m.Deleted {
+		if m.EphemeralTo == user && m.From == "" && !m.Deleted {
 			found = append(found, m)
 		}
 	}
@@ -136,14 +140,14 @@ func (s *Server) Current(m Message) Message {
 	return m
 }
 
-// Await returns the newest message that matches, private ones included. With
+// Await returns the app's newest message that matches, private ones included. With
 // none, it waits for a post or an update that does.
 func (s *Server) Await(ctx context.Context, match func(Message) bool) (Message, error) {
 	s.mu.Lock()
 	existing, from := slices.Clone(s.messages), s.upcoming
 	s.mu.Unlock()
 	for _, m := range slices.Backward(existing) {
-		if !m.Deleted && match(m) {
+		if !m.Deleted && m.From == "" && match(m) {
 			return m, nil
 		}
 	}
@@ -171,7 +175,7 @@ func (s *Server) follow(ctx context.Context, c *change, match func(Message) bool
 		if err := s.wait(ctx, c.happened); err != nil {
 			return Message{}, err
 		}
-		if !c.message.Deleted && match(c.message) {
+		if !c.message.Deleted && c.message.From == "" && match(c.message) {
 			return c.message, nil
 		}
 	}

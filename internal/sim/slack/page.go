@@ -142,6 +142,10 @@ func (p Person) perform(ctx context.Context, verb string, act pageAct) (fieldErr
 	case verb == "command":
 		command, text, _ := strings.Cut(strings.TrimSpace(act.Text), " ")
 		_, err = p.command(ctx, command, strings.TrimSpace(text))
+	case verb == "say" && act.TS == "":
+		err = p.Say(ctx, act.Text)
+	case verb == "say" && m.TS != "":
+		err = p.SayIn(ctx, m, act.Text)
 	case verb == "tap" && m.TS != "":
 		_, err = p.tapMessage(ctx, m, t)
 	case v.ID == "":

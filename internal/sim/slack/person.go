@@ -76,15 +76,24 @@ func (p Person) openTab(ctx context.Context, tab string) error {
 		event["view"] = home.wire(nil)
 	}
 	s.mu.Unlock()
-	e := newEnvelope(kindEvent, object{
-		"type": "event_callback", "team_id": TeamID, "api_app_id": appID,
-		"event": event, "event_id": "Ev" + rand.Text(), "event_time": time.Now().Unix(),
-	})
-	if _, err := s.deliver(ctx, e); err != nil {
-		go s.redeliver(e)
+	if err := s.announce(ctx, event); err != nil {
 		return fmt.Errorf("opening the %s tab: %w", tab, err)
 	}
 	return nil
+}
+
+// announce sends an event. If that fails it returns the error, and goes on trying.
+func (s *Server) announce(ctx context.Context, event object) error {
+	e := newEnvelope(kindEvent, object{
+		"type": "event_callback", "team_id": TeamID, "api_app_id": appID,
+		"event": event, "event_id": "Ev" + rand.Text(), "event_time": time.Now().Unix(),
+		"authorizations": []object{{"team_id": TeamID, "user_id": BotUserID, "is_bot": true}},
+	})
+	_, err := s.deliver(ctx, e)
+	if err != nil {
+		go s.redeliver(e)
+	}
+	return err
 }
 
 // Command types a slash command in the person's direct messages with the app.

@@ -1,4 +1,5 @@
 import { drawBlocks } from "./blocks.js";
+import { chooseThread, send } from "./composer.js";
 import { byId, el, redraw } from "./dom.js";
 import { scrollToLatest, showMessages } from "./feed.js";
 import { showModal } from "./modal.js";
@@ -73,20 +74,15 @@ picker.addEventListener("change", () => {
   session.user = picker.value;
   history.replaceState(null, "", `?user=${session.user}`);
   showMessages([]); // what the last user ticked is not this one's
+  chooseThread(undefined);
   connect();
   if (!byId("home").hidden) openTab("home");
 });
 
-byId("composer").addEventListener("submit", async (event) => {
+byId("composer").addEventListener("submit", (event) => {
   event.preventDefault();
-  const box = byId("command");
-  const text = box.value.trim();
-  if (!/^\/assent( |$)/.test(text)) {
-    failure.textContent = "This box takes only the app's command. Start with /assent.";
-    return;
-  }
-  openTab("messages");
-  if ((await act("command", { text }, failure)) && box.value.trim() === text) box.value = "";
+  if (byId("messages").hidden || byId("thread").hidden) openTab("messages");
+  send();
 });
 
 // A permalink may be followed from the Home tab.

@@ -1,4 +1,5 @@
 import { drawBlocks } from "./blocks.js";
+import { chooseThread } from "./composer.js";
 import { byId, el, redraw } from "./dom.js";
 import { surfaceAt } from "./server.js";
 import { clock, mrkdwn, names } from "./text.js";
@@ -49,15 +50,23 @@ export function showMessages(messages) {
 function drawMessage(message) {
   const { channel, ts } = message;
   const place = channel.startsWith("D") ? "Direct message" : `#${names.get(channel)}`;
+  const writer = names.get(message.user) ?? message.user;
   return [
     el("div", { class: "byline" },
-      el("span", { class: "avatar", "aria-hidden": "true" }, "A"),
-      el("strong", {}, "Assent"),
+      el("span", { class: "avatar", "aria-hidden": "true" }, writer[0]),
+      el("strong", {}, writer),
       el("span", {}, message.thread_ts ? `Reply in ${place}` : place),
       el("time", {}, clock(new Date(ts * 1000))),
-      message.private && el("em", {}, "Only visible to you")),
+      message.private && el("em", {}, "Only visible to you"),
+      !message.private && !message.thread_ts && threadButton(message)),
     message.blocks
       ? drawBlocks(message.blocks, surfaceAt({ channel, ts }, byId("failure")))
       : el("div", { class: "block" }, mrkdwn(message.text)),
   ];
+}
+
+function threadButton(message) {
+  const button = el("button", { type: "button", class: "thread" }, "Write in thread");
+  button.addEventListener("click", () => chooseThread(message));
+  return button;
 }
