@@ -2,6 +2,7 @@ package gate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
@@ -23,6 +24,30 @@ func remember(tx *store.Tx, q *question, decision record.Decision) {
 	}
 	state.Notes = append(state.Notes, record.Note{ID: id, By: decision.By, At: decision.At, About: q.calls[0].Effect.Title, Text: decision.Reason})
 	store.Agent(name).Put(tx, state)
+}
+
+// MaxNotes is how many of an agent's notes, the newest, a run is told.
+const MaxNotes = 100
+
+// AddNote has every later run of an agent told an owner's words, and returns the note's id. The same words make one note.
+func (g *Gate) AddNote(tx *store.Tx, name, words string, actor record.Actor) (string, error) {
+	if err := g.CheckOwner(name, actor); err != nil {
+		return "", err
+	}
+	words = strings.TrimSpace(words)
+	if err := CheckWords("note", words); err != nil {
+		return "", err
+	}
+	state, id := store.Agent(name).OrNew(tx), record.Hash(name, words)[:12]
+	if slices.ContainsFunc(state.Notes, func(note record.Note) bool { return note.ID == id }) {
+		return id, nil
+	}
+	if len(state.Notes) >= MaxNotes {
+		return "", record.Refuse(record.AtLimit, "%s has %d notes, and a run is told no more than %d. Remove one first", name, len(state.Notes), MaxNotes)
+	}
+	state.Notes = append(state.Notes, record.Note{ID: id, By: actor.ID, At: tx.Now(), Text: words})
+	store.Agent(name).Put(tx, state)
+	return id, nil
 }
 
 // RemoveNote makes later runs of an agent no longer hear a note.

@@ -67,20 +67,30 @@ func (g *Gate) offerRevert(tx *store.Tx, memory *record.Memory, call *record.Cal
 	tx.SetTimer(touchJob(record.NoticeSubject, id), call.Undo.Until) // to take the button away
 }
 
-// OpenRevert fills in a run that undoes a notice's calls, newest first. The ref is the notice's id, or
-// "ID#REVERTS#CALLS" with the numbers that the person saw, so that a tap neither repeats nor undoes more than it said.
+// OpenRevert is OpenReversal for all of a notice's calls, with no reason.
 func (g *Gate) OpenRevert(tx *store.Tx, ref string, actor record.Actor, run *record.Run) error {
-	id, seen, counted := strings.Cut(ref, "#")
+	return g.OpenReversal(tx, record.Reversal{Notice: ref, Actor: actor}, run)
+}
+
+// OpenReversal fills in a run that undoes a notice's calls, newest first.
+func (g *Gate) OpenReversal(tx *store.Tx, request record.Reversal, run *record.Run) error {
+	id, seen, counted := strings.Cut(request.Notice, "#")
 	seenReverts, seenCalls, _ := strings.Cut(seen, "#")
 	notice := store.Notice(id).Get(tx)
 	if notice == nil {
 		return record.Refuse(record.NotFound, "This notice is no longer valid; nothing was reverted")
 	}
-	if err := g.CheckOwner(notice.Agent, actor); err != nil {
+	if err := g.CheckOwner(notice.Agent, request.Actor); err != nil {
 		return err
 	}
 	if _, err := g.agentOrRefuse(notice.Agent); err != nil {
 		return err
+	}
+	run.Words = strings.TrimSpace(request.Reason)
+	if run.Words != "" {
+		if err := CheckWords("reason", run.Words); err != nil {
+			return err
+		}
 	}
 	if count := len(notice.Reverts); count > 0 {
 		last := store.Run(notice.Reverts[count-1]).OrNew(tx)
@@ -89,12 +99,21 @@ func (g *Gate) OpenRevert(tx *store.Tx, ref string, actor record.Actor, run *rec
 		}
 	}
 	calls := store.Noticed(id).All(tx)
-	if counted && seenCalls != fmt.Sprint(len(calls)) {
+	if counted && request.Calls == nil && seenCalls != fmt.Sprint(len(calls)) {
 		return record.Refuse(record.TooLate, "The agent has made more such calls since this notice was drawn: %d in all. Nothing was reverted; tap again once it shows them", len(calls))
 	}
+	for _, picked := range request.Calls {
+		if !slices.Contains(calls, picked) {
+			return record.Refuse(record.NotFound, "%s is not among the calls of %s that this run can have reverted. Nothing was reverted", picked, notice.Tool)
+		}
+	}
 	for _, call := range slices.Backward(store.GetAll(tx, store.Call, calls)) {
-		if view.CanUndo(tx, call) && tx.Before(call.Undo.Until) {
+		switch picked := slices.Contains(request.Calls, call.ID); {
+		case request.Calls != nil && !picked:
+		case view.CanUndo(tx, call) && tx.Before(call.Undo.Until):
 			run.Undoes = append(run.Undoes, call.ID)
+		case picked:
+			return record.Refuse(record.TooLate, "Call %s (%s) cannot be reverted: each call can be once, within 24 hours. Nothing was reverted", call.ID, call.Effect.Title)
 		}
 	}
 	if len(run.Undoes) == 0 {
@@ -105,6 +124,13 @@ func (g *Gate) OpenRevert(tx *store.Tx, ref string, actor record.Actor, run *rec
 	store.Notice(id).Put(tx, notice)
 	tx.Redraw(record.NoticeSubject, id)
 	return nil
+}
+
+// LogReason puts an owner's reason in the ledger of a revert that has just been opened.
+func (g *Gate) LogReason(tx *store.Tx, run *record.Run) {
+	if run.Words != "" {
+		g.logReply(tx, run.ID, store.Memory(record.RunOf(run.Notice)).OrNew(tx), run.By, run.Words)
+	}
 }
 
 // Undo makes the inverse of one call the next step of a revert.

@@ -43,6 +43,9 @@ func (r *Runner) brief(ctx context.Context, agent *config.Agent, run string) (*b
 	default: // the model could only report that all is well
 		return nil, fmt.Errorf("it has no tools: its servers list none, or their only keys admit none. Look at `assent tools %s`", agent.Name)
 	}
+	if agent.Memory && !slices.ContainsFunc(listed, func(tool record.Tool) bool { return tool.Name == record.RememberTool }) {
+		offers = append(offers, rememberOffer)
+	}
 	brief := &record.Brief{Model: agent.Model, System: system(agent, r.api(agent.Model), offers, servers), Offers: offers, Tools: listed}
 	encoded, err := json.Marshal(brief)
 	if err != nil {

@@ -3,6 +3,7 @@ package runner
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/assent-bot/assent/config"
@@ -70,12 +71,42 @@ func (r *Runner) end(tx *store.Tx, id string, how ending) {
 		endRevert(tx, run)
 		return
 	}
-	if run.State == record.RunDone {
-		store.LastSuccess.SetTime(tx, run.Agent, run.Began)
+	if run.Origin == record.FromOutside {
+		if run.Answer != "" || troubled(tx, run) {
+			tx.Post(record.ClosingSubject, id)
+		}
+		return
 	}
-	if r.worthTelling(tx, run) {
+	agent := r.catalog.LastGood(run.Agent)
+	handOver(tx, run, quiet(agent, run))
+	run.ReportTo = reportChannel(agent, run)
+	if run.ReportTo != "" {
+		tx.Post(record.ReportSubject, id)
+	}
+	if worthTelling(tx, agent, run) {
 		tx.Post(record.ClosingSubject, id)
 	}
+}
+
+// quiet reports whether a run's whole answer says that it has no news. Models add emphasis and a full stop.
+func quiet(agent *config.Agent, run *record.Run) bool {
+	return agent != nil && agent.Report == config.ReportNews && run.State == record.RunDone &&
+		strings.EqualFold(strings.Join(strings.Fields(strings.Trim(run.Answer, " \t\r\n*_`\"'#.!")), " "), nothingNew)
+}
+
+// reportChannel returns the channel that gets an ended run's answer by itself, if any. A reply is answered where it was made.
+func reportChannel(agent *config.Agent, run *record.Run) string {
+	switch {
+	case agent == nil, run.State != record.RunDone, run.Origin == record.FromTerminal, strings.TrimSpace(run.Answer) == "", quiet(agent, run):
+		return ""
+	case run.Continues != "" && run.ReportTo == "":
+		return ""
+	}
+	return agent.ReportChannel
+}
+
+func troubled(tx *store.Tx, run *record.Run) bool {
+	return view.ClosingOf(run, tx.Ledger(run.ID)).Trouble
 }
 
 // cutShort ends a run whose model has not heard its last results. The owners' reasons among them are kept for the next run.
@@ -96,7 +127,7 @@ func (r *Runner) cutShort(tx *store.Tx, id string, how ending) {
 
 // worthTelling decides on the closing message. Scheduled runs that keep failing are reported once a day,
 // and the first success after them always is.
-func (r *Runner) worthTelling(tx *store.Tx, run *record.Run) bool {
+func worthTelling(tx *store.Tx, agent *config.Agent, run *record.Run) bool {
 	state := store.Agent(run.Agent).OrNew(tx)
 	recovered := run.State == record.RunDone && state.Failing > 0
 	if recovered {
@@ -113,14 +144,18 @@ func (r *Runner) worthTelling(tx *store.Tx, run *record.Run) bool {
 		state.ToldAt = tx.Now()
 		return true
 	}
-	agent := r.catalog.LastGood(run.Agent)
 	switch {
 	case run.Origin == record.FromTerminal:
 		return false
-	case recovered || agent == nil || agent.Report == config.ReportAlways:
+	case recovered, agent == nil:
+		return true
+	case run.ReportTo != "":
+	case run.Words != "", agent.Report == config.ReportAlways: // an owner who wrote waits for an answer
+		return true
+	case agent.Report == config.ReportNews && (!quiet(agent, run) || run.Origin == record.FromSlack):
 		return true
 	}
-	return view.ClosingOf(run, tx.Ledger(run.ID)).Trouble
+	return troubled(tx, run)
 }
 
 func acted(tx *store.Tx, run *record.Run) bool {

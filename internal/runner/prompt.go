@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/gate"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/text"
 )
@@ -35,6 +37,19 @@ const reviewFields = `Some tools take a "_review" argument: your account of the 
 
 const reviewRequired = `Give every call that changes something a "_review". One that needs approval is sent back unless every field is filled in. Be honest about what you did not check, and do not ask on the strength of a listing that was cut short.`
 
+const (
+	nothingNew = "NOTHING NEW"
+	onlyNews   = `Your owners want to hear only what is new since your last report. If nothing is, and nothing went wrong, your whole report is the two words ` + nothingNew + `, and nobody is disturbed.`
+	keepAMemo  = `You remember nothing between runs but your last report and your memo. Before you report, save in the memo what your next run should know, if that has changed.`
+)
+
+var rememberOffer = record.Offer{
+	Name: record.RememberTool,
+	Description: fmt.Sprintf("Replace your memo, which your later runs open with. Give the whole text, of up to %d KiB: what you leave out is forgotten. "+
+		"It needs no approval. Keep secrets out of it.", gate.MaxMemo>>10),
+	Schema: json.RawMessage(`{"type":"object","properties":{"text":{"type":"string"}},"required":["text"]}`),
+}
+
 // carriesOwnersApart reports whether an API takes a user's text after results. Some Chat Completions servers refuse it.
 func carriesOwnersApart(api config.API) bool { return api != config.Chat }
 
@@ -44,6 +59,12 @@ func system(agent *config.Agent, api config.API, offers []record.Offer, instruct
 		owners = ownersApart
 	}
 	parts := []string{strings.TrimSpace(agent.Prompt), fmt.Sprintf(howItWorks, owners)}
+	if agent.Memory {
+		parts = append(parts, keepAMemo)
+	}
+	if agent.Report == config.ReportNews {
+		parts = append(parts, onlyNews)
+	}
 	if slices.ContainsFunc(offers, takesReview) {
 		parts = append(parts, reviewFields)
 		if agent.Review == config.ReviewRequired {
@@ -64,49 +85,70 @@ func takesReview(offer record.Offer) bool {
 	return bytes.Contains(offer.Schema, []byte(`"`+record.ReviewArgument+`"`))
 }
 
-const (
-	localTime = "Monday 2 January 2006, 15:04 MST"
-	toldNotes = 100
-)
+func localTime(agent *config.Agent, at time.Time) string {
+	return at.In(agent.Location).Format("Monday 2 January 2006, 15:04 MST")
+}
 
 // opening is a run's first turn.
 func (p *progress) opening(agent *config.Agent, api config.API) record.Turn {
-	lines := whenAndWhy(agent, p.run, p.lastSuccess)
-	switch {
-	case agent.AskBudget == nil:
-	case *agent.AskBudget > 0:
-		lines = append(lines, fmt.Sprintf("This run may raise %s. Spend them on what matters most.", text.Count(*agent.AskBudget, "approval card")))
-	default:
-		lines = append(lines, budgetSpent)
-	}
-
-	var owners []string
-	if len(p.notes) > 0 {
-		owners = append(owners, "Your owners have asked you to remember:")
-	}
-	for _, note := range p.notes[max(0, len(p.notes)-toldNotes):] {
-		owners = append(owners, fmt.Sprintf(`- "%s" (on declining to let you %s)`, note.Text, text.Quote(note.About)))
-	}
-	for _, item := range p.news {
-		owners = append(owners, item.Text)
-	}
+	lines := slices.Concat(whenAndWhy(agent, p.run, p.lastSuccess), budgetLines(agent), p.recalled.handoverLines(agent), p.recalled.memoLines(agent))
+	owners := p.ownersOpening(p.notes)
 	if !carriesOwnersApart(api) {
-		lines, owners = append(lines, owners...), nil
+		lines, owners.lines = append(lines, owners.lines...), nil
 	}
 	if p.run.Input != "" {
 		lines = append(lines, "The run's input:\n"+marked(p.run.Input, "the run's input"))
 	}
-	return record.Turn{Text: strings.Join(lines, "\n"), Owners: strings.Join(owners, "\n")}
+	return record.Turn{Text: strings.Join(lines, "\n"), Owners: strings.Join(owners.lines, "\n"), Said: owners.typed, Memo: p.recalled.memoText()}
+}
+
+func budgetLines(agent *config.Agent) []string {
+	switch {
+	case agent.AskBudget == nil:
+		return nil
+	case *agent.AskBudget > 0:
+		return []string{fmt.Sprintf("This run may raise %s. Spend them on what matters most.", text.Count(*agent.AskBudget, "approval card"))}
+	}
+	return []string{budgetSpent}
+}
+
+// ownersOpening gives these notes, the news, and the replies that a run is to answer.
+func (p *progress) ownersOpening(notes []record.Note) (owners ownersWords) {
+	if len(notes) > 0 {
+		owners.add("Your owners have asked you to remember:", "")
+	}
+	for _, note := range notes[max(0, len(notes)-gate.MaxNotes):] {
+		line := `- "` + note.Text + `"`
+		if note.About != "" {
+			line += " (on declining to let you " + text.Quote(note.About) + ")"
+		}
+		owners.add(line, note.Text)
+	}
+	for _, item := range p.news {
+		if item.Reply && item.Run != p.run.ID {
+			item.Text = `An earlier run ended before it could read this from an owner, so check what it did before you redo anything: "` + item.Words + `"`
+		}
+		owners.add(item.Text, item.Words)
+	}
+	if p.past != nil {
+		for _, words := range p.past.unheard {
+			owners.add(`An owner's reply: "`+words+`"`, words)
+		}
+	}
+	return owners
 }
 
 func whenAndWhy(agent *config.Agent, run *record.Run, lastSuccess time.Time) []string {
-	local := func(t time.Time) string { return t.In(agent.Location).Format(localTime) }
+	local := func(t time.Time) string { return localTime(agent, t) }
 	lines := []string{fmt.Sprintf("This run was started on request at %s (%s).", local(run.Began), agent.Location)}
 	if !run.Slot.IsZero() {
 		lines[0] = fmt.Sprintf("This is the run scheduled for %s (%s).", local(run.Slot), agent.Location)
 	}
 	if run.Origin == record.FromCatchUp {
 		lines = append(lines, "It starts late, at "+local(run.Began)+".")
+	}
+	if run.Continues != "" {
+		lines = append(lines, "It follows an owner's reply to a run that ended before its first step.")
 	}
 	if lastSuccess.IsZero() {
 		return append(lines, "You have had no successful run before.")
@@ -121,7 +163,7 @@ func unheard(run string, calls []*record.Call) []record.News {
 	for _, call := range calls {
 		if call.Decision != nil && call.Cause != record.DeclinedBefore && !told[call.Decision.Reason] {
 			told[call.Decision.Reason] = true
-			news = append(news, record.News{ID: call.ID, Run: run, Text: fmt.Sprintf(
+			news = append(news, record.News{ID: call.ID, Run: run, Words: call.Decision.Reason, Text: fmt.Sprintf(
 				`An earlier run ended just after an owner declined to let it %s. Their reason: "%s". Act on the reason.`, text.Quote(call.Effect.Title), call.Decision.Reason)})
 		}
 	}

@@ -17,51 +17,77 @@ const (
 )
 
 var afterMisstep = map[record.Misstep]string{
-	record.EmptyReply: "Your last reply was empty. Make the calls that your job still needs, or write your report.",
-	record.CallAsText: "Your last reply has a tool call written as text, so nothing ran. Make it as a real tool call, or write your report without it.",
+	record.EmptyReply:  "Your last reply was empty. Make the calls that your job still needs, or write your report.",
+	record.CallAsText:  "Your last reply has a tool call written as text, so nothing ran. Make it as a real tool call, or write your report without it.",
+	record.UnreadReply: "An owner wrote to you before your report went out, so it has not. Act on their words, and then write your whole report again.",
 }
 
 // tell returns the host's next turn, or none when the model only paused.
 // It drops from p.news what the turn does not tell, which is then left for a later one.
 func (p *progress) tell(agent *config.Agent, api config.API) []record.Turn {
-	if len(p.run.Steps) == 0 {
+	switch {
+	case p.continuing():
+		return []record.Turn{p.continuation(agent, api)}
+	case len(p.run.Steps) == 0:
 		return []record.Turn{p.opening(agent, api)}
-	}
-	if len(p.calls) == 0 || p.limit != "" { // the model could not act on it
+	case p.limit != "", len(p.calls) == 0 && p.run.Misstep != record.UnreadReply: // the model could not act on it
 		p.news = nil
 	}
 	notice := p.notice(agent)
-	switch {
-	case len(p.calls) > 0:
-	case notice == "":
+	if len(p.calls) == 0 && notice == "" {
 		return nil
-	default:
-		return []record.Turn{{Text: noticeMark + notice}}
 	}
-
-	apart := carriesOwnersApart(api)
-	var turn record.Turn
+	var results []record.Result
 	for i, call := range p.calls {
-		turn.Results = append(turn.Results, p.result(call, p.run.WireIDs[i], apart))
+		results = append(results, p.result(call, p.run.WireIDs[i], carriesOwnersApart(api)))
 	}
-	// Our own words stay in the results, so that any text after them is an owner's.
-	last := &turn.Results[len(turn.Results)-1]
-	var owners []string
-	if apart {
-		owners = ownersWords(p.calls)
-	}
+	owners := callWords(p.calls, api)
 	for _, item := range p.news {
-		if apart {
-			owners = append(owners, item.Text)
-		} else {
-			last.After += "\n" + noticeMark + item.Text
+		owners.add(item.Text, item.Words)
+	}
+	return []record.Turn{hostTurn(results, notice, owners, api)}
+}
+
+// ownersWords is what a turn passes on from the owners.
+type ownersWords struct {
+	lines []string // as the model is told
+	typed []string // the parts of them that an owner typed
+}
+
+func (w *ownersWords) add(line, typed string) {
+	if line != "" {
+		w.lines = append(w.lines, line)
+	}
+	if typed != "" && !slices.Contains(w.typed, typed) {
+		w.typed = append(w.typed, typed)
+	}
+}
+
+func (w ownersWords) plus(more ownersWords) ownersWords {
+	return ownersWords{slices.Concat(w.lines, more.lines), slices.Concat(w.typed, more.typed)}
+}
+
+// hostTurn puts a later turn together. Our own words stay in the results, if there are any, so that any text after them is an owner's.
+func hostTurn(results []record.Result, notice string, owners ownersWords, api config.API) record.Turn {
+	turn := record.Turn{Results: results, Said: owners.typed}
+	var ours []string
+	if notice != "" {
+		ours = append(ours, noticeMark+notice)
+	}
+	if carriesOwnersApart(api) {
+		turn.Owners = strings.Join(owners.lines, "\n")
+	} else {
+		for _, line := range owners.lines {
+			ours = append(ours, noticeMark+line)
 		}
 	}
-	if notice != "" {
-		last.After += "\n" + noticeMark + notice
+	switch {
+	case len(results) == 0:
+		turn.Text = strings.Join(ours, "\n")
+	case len(ours) > 0:
+		results[len(results)-1].After += "\n" + strings.Join(ours, "\n")
 	}
-	turn.Owners = strings.Join(owners, "\n")
-	return []record.Turn{turn}
+	return turn
 }
 
 // notice is what we have to say of the run as a whole. That is rare, since a model that hears from us at every step takes us for injected text.
@@ -78,7 +104,7 @@ func (p *progress) notice(agent *config.Agent) string {
 }
 
 func (p *progress) wasTold(notice string) bool {
-	return slices.ContainsFunc(p.turns, func(turn record.Turn) bool {
+	return slices.ContainsFunc(p.turns[min(p.run.Inherited, len(p.turns)):], func(turn record.Turn) bool {
 		return strings.Contains(turn.Text, notice) || len(turn.Results) > 0 && strings.Contains(turn.Results[len(turn.Results)-1].After, notice)
 	})
 }
@@ -174,15 +200,15 @@ func reason(decision *record.Decision, apart bool) string {
 	return `Their reason: "` + decision.Reason + `". Act on the reason, and do not repeat the call.`
 }
 
-// ownersWords gives a step's edits, and then each of its reasons once. A call is named by its place and its tool,
-// since its title may quote a stranger.
-func ownersWords(calls []*record.Call) []string {
-	var lines, reasons []string
+// callWords gives a step's edits, and then each of its reasons once. A call is named by its place and its tool,
+// since its title may quote a stranger. It has no lines where the API leaves an owner's words in the results.
+func callWords(calls []*record.Call, api config.API) (words ownersWords) {
+	var reasons []string
 	about := map[string][]string{}
 	for i, call := range calls {
 		name := "call " + strconv.Itoa(i+1) + " (" + call.Tool + ")"
 		if call.Kind == record.EditedCall {
-			lines = append(lines, "An owner edited "+name+". Its arguments became: "+call.Args)
+			words.add("An owner edited "+name+". Its arguments became: "+call.Args, call.Args)
 		}
 		if call.Decision == nil || call.Decision.Reason == "" || call.State.Sent() {
 			continue
@@ -193,7 +219,10 @@ func ownersWords(calls []*record.Call) []string {
 		about[call.Decision.Reason] = append(about[call.Decision.Reason], name)
 	}
 	for _, reason := range reasons {
-		lines = append(lines, "An owner said no to "+text.List(about[reason])+`. Their reason: "`+reason+`"`)
+		words.add("An owner said no to "+text.List(about[reason])+`. Their reason: "`+reason+`"`, reason)
 	}
-	return lines
+	if !carriesOwnersApart(api) {
+		words.lines = nil
+	}
+	return words
 }

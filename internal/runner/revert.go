@@ -10,14 +10,20 @@ import (
 	"github.com/assent-bot/assent/internal/text"
 )
 
-// Revert begins undoing a notice's calls, and returns the id of the run that does so.
-// That run has its own ledger, since the one that made the calls may be sealed.
+// Revert begins undoing all of a notice's calls, and returns the id of the run that does so.
 func (r *Runner) Revert(tx *store.Tx, notice string, actor record.Actor) (string, error) {
-	run := &record.Run{ID: record.NewID(), Origin: record.FromRevert, By: actor.ID}
-	if err := r.gate.OpenRevert(tx, notice, actor, run); err != nil {
+	return r.Reverse(tx, record.Reversal{Notice: notice, Actor: actor})
+}
+
+// Reverse is Revert for some calls, or with a reason.
+// The run that undoes them has its own ledger, since the one that made them may be sealed.
+func (r *Runner) Reverse(tx *store.Tx, request record.Reversal) (string, error) {
+	run := &record.Run{ID: record.NewID(), Origin: record.FromRevert, By: request.Actor.ID}
+	if err := r.gate.OpenReversal(tx, request, run); err != nil {
 		return "", err
 	}
 	r.open(tx, run)
+	r.gate.LogReason(tx, run)
 	return run.ID, nil
 }
 
@@ -75,7 +81,10 @@ func endRevert(tx *store.Tx, run *record.Run) {
 	if run.State != record.RunDone {
 		news += fmt.Sprintf(" The owner wanted %d more reverted, which did not happen.", len(run.Undoes)-len(titles))
 	}
+	if run.Words != "" {
+		news += ` Their reason: "` + run.Words + `". Act on the reason.`
+	}
 	state := store.Agent(run.Agent).OrNew(tx)
-	state.News = append(state.News, record.News{ID: run.ID, Run: parent, Text: news})
+	state.News = append(state.News, record.News{ID: run.ID, Run: parent, Text: news, Words: run.Words})
 	store.Agent(run.Agent).Put(tx, state)
 }

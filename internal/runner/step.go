@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,13 +36,15 @@ type progress struct {
 	notes       []record.Note
 	news        []record.News
 	lastSuccess time.Time
+	recalled    recalled
+	past        *past  // set in a reply's first step
 	limit       string // the one that makes this step the run's last, such as "max_steps of 25"
 }
 
 func (r *Runner) load(tx *store.Tx, id string) *progress {
 	tx.Load(store.Run(id), store.Memory(id))
 	p := &progress{run: store.Run(id).Get(tx), memory: store.Memory(id).Get(tx)}
-	if p.run == nil || p.memory == nil || p.run.State != record.RunLive {
+	if p.run == nil || p.memory == nil || p.memory.Outside || p.run.State != record.RunLive {
 		return nil
 	}
 	tx.Load(append(r.gate.Prefetch(p.run), store.Agent(p.run.Agent))...)
@@ -50,10 +53,19 @@ func (r *Runner) load(tx *store.Tx, id string) *progress {
 		return nil // the last of them queues the step again
 	}
 	state, first := store.Agent(p.run.Agent).OrNew(tx), len(p.run.Steps) == 0
-	if first {
+	switch {
+	case p.run.Origin == record.FromRevert:
+	case first:
 		p.notes, p.lastSuccess = state.Notes, store.LastSuccess.Time(tx, p.run.Agent)
-	} else if p.run.Origin != record.FromRevert {
-		p.turns, p.brief = upToStep(store.Turns(id).All(tx), len(p.run.Steps)), tx.Brief(p.run.Brief)
+		p.recalled.handovers = store.Handovers(p.run.Agent).All(tx)
+		if agent := r.catalog.LastGood(p.run.Agent); agent != nil && agent.Memory {
+			p.recalled.memo = r.gate.Memo(tx, p.run.Agent)
+		}
+		if p.run.Continues != "" {
+			r.loadPast(tx, p)
+		}
+	default:
+		p.turns, p.brief = upToStep(store.Turns(id).All(tx), p.run.Inherited, len(p.run.Steps)), tx.Brief(p.run.Brief)
 		p.outputs = store.Outputs(id).All(tx)
 	}
 	for _, news := range state.News {
@@ -65,9 +77,9 @@ func (r *Runner) load(tx *store.Tx, id string) *progress {
 }
 
 // upToStep leaves out turns that a rival has added since the run's record was read. Each step ends with the model's turn.
-func upToStep(turns []record.Turn, steps int) []record.Turn {
+func upToStep(turns []record.Turn, inherited, steps int) []record.Turn {
 	for i, turn := range turns {
-		if turn.Raw != nil {
+		if i >= inherited && turn.Raw != nil {
 			if steps--; steps == 0 {
 				return turns[:i+1]
 			}
@@ -104,6 +116,8 @@ func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
 		return finish(record.RunFailed, "its file could not be read for an hour: "+err.Error())
 	case p.run.Origin == record.FromRevert:
 		return lease.Finish(ctx, func(tx *store.Tx) error { return r.revertStep(tx, p.run.ID) })
+	case p.past != nil && p.past.fault != "":
+		return finish(record.RunFailed, "it cannot go on from run "+p.run.Continues+", because "+p.past.fault)
 	case len(p.calls) != len(p.run.WireIDs):
 		return finish(record.RunFailed, "some of its records are missing from Redis")
 	case len(p.run.Steps) >= agent.MaxSteps:
@@ -130,7 +144,7 @@ func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
 		if err != nil {
 			return fail(err, lease.Job.Failures < serverRetries)
 		}
-		p.run.Brief, p.brief = made.id, made.brief
+		p.adoptBrief(made)
 	}
 	if err := lease.Confirm(ctx); err != nil {
 		return err
@@ -180,15 +194,20 @@ func (r *Runner) record(tx *store.Tx, agent *config.Agent, p *progress, told []r
 	}
 	if len(run.Steps) == 0 {
 		tx.UseBrief(id, p.run.Brief, p.brief)
+		p.recalled.note(tx, run)
+		p.copyPast(tx, run)
 	}
 	run.Brief, run.Omitted = p.run.Brief, reply.Omitted
 	run.Usage, run.StepTokens = run.Usage.Plus(reply.Usage), reply.Usage.Counted()
 	store.Run(id).Put(tx, run)
 	store.Turns(id).Append(tx, append(told, record.Turn{Raw: reply.Raw})...)
-	heard(tx, run.Agent, p.news)
+	heard(tx, run, p.news)
 
 	stopped := store.Memory(id).OrNew(tx).Stopped != ""
 	end, over := endingOf(reply, run, agent)
+	if over && end.state == record.RunDone && awaitsReply(tx, run, agent) {
+		over, reply.Misstep = false, record.UnreadReply
+	}
 	switch {
 	case stopped:
 		r.end(tx, id, ending{state: record.RunStopped, answer: reply.Text})
@@ -216,10 +235,17 @@ func (p *progress) lastTurn(reply model.Reply) ending {
 
 func (p *progress) unfinished() string { return "it reached its " + p.limit + " without finishing" }
 
-func heard(tx *store.Tx, agent string, news []record.News) {
-	if len(news) > 0 {
-		state := store.Agent(agent).OrNew(tx)
-		state.News = slices.DeleteFunc(state.News, func(item record.News) bool { return slices.Contains(news, item) })
-		store.Agent(agent).Put(tx, state)
+// heard takes news off the agent's record. A run that has heard a reply owes its owners an answer.
+func heard(tx *store.Tx, run *record.Run, news []record.News) {
+	if len(news) == 0 {
+		return
+	}
+	state := store.Agent(run.Agent).OrNew(tx)
+	state.News = slices.DeleteFunc(state.News, func(item record.News) bool { return slices.Contains(news, item) })
+	store.Agent(run.Agent).Put(tx, state)
+	for _, item := range news {
+		if item.Reply {
+			run.Words = cmp.Or(run.Words, item.Words)
+		}
 	}
 }

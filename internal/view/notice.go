@@ -25,9 +25,11 @@ type Notice struct {
 
 // Noticed is one call on a Notice.
 type Noticed struct {
-	Title    string `json:"title"`
-	Reverted bool   `json:"reverted"`
-	Problem  string `json:"problem,omitempty"` // why it cannot be, or was not, reverted
+	Call       string `json:"call"`
+	Title      string `json:"title"`
+	Revertible bool   `json:"revertible"`
+	Reverted   bool   `json:"reverted"`
+	Problem    string `json:"problem,omitempty"` // why it cannot be, or was not, reverted
 }
 
 // LoadNotice returns a notice, or nil.
@@ -54,7 +56,7 @@ func LoadNotice(tx *store.Tx, id string) *Notice {
 	store.PeekAll(tx, store.Call, tried)
 	for _, call := range calls {
 		shown.At = call.At
-		line := Noticed{Title: call.Effect.Title}
+		line := Noticed{Call: call.ID, Title: call.Effect.Title}
 		switch undo := call.Undo; {
 		case undo.Problem != "":
 			line.Problem = "cannot be reverted: " + undo.Problem
@@ -63,6 +65,7 @@ func LoadNotice(tx *store.Tx, id string) *Notice {
 			line.Reverted, line.Problem = state == record.Done, revertProblems[state]
 		}
 		if CanUndo(tx, call) && tx.Now().Before(call.Undo.Until) {
+			line.Revertible = true
 			shown.Revertible, shown.Until = shown.Revertible+1, call.Undo.Until
 		}
 		shown.Calls = append(shown.Calls, line)

@@ -1,0 +1,86 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/text"
+	"github.com/assent-bot/assent/internal/view"
+)
+
+// CheckWords refuses an owner's reply, note or reason that is blank or too long. It is named by what.
+func CheckWords(what, words string) error {
+	switch length := text.Length(words); {
+	case strings.TrimSpace(words) == "":
+		return record.Refuse(record.NotPossible, "The %s is empty", what)
+	case length > maxReason:
+		return record.Refuse(record.NotPossible, "The %s has %s, and the limit is %s", what, text.Count(length, "character"), text.Number(maxReason))
+	}
+	return nil
+}
+
+// Inherit gives a reply that has just been opened all that the gate knew of the ended run that it goes on from:
+// declines, unknown outcomes, calls that ran, ceilings, stop conditions and secrets. Its ask budget is its own.
+func (g *Gate) Inherit(tx *store.Tx, reply, from *record.Run) error {
+	before, memory := store.Memory(from.ID).Get(tx), store.Memory(reply.ID).OrNew(tx)
+	if before == nil {
+		return record.Refuse(record.NotPossible, "Some records of run %s are missing from Redis, so nothing can go on from it", from.ID)
+	}
+	memory.Tools, memory.Secrets = before.Tools, before.Secrets
+	for _, call := range openCalls(tx, from.ID, before) {
+		fold(memory, call)
+	}
+	for _, call := range callsSince(tx, from) {
+		if call.State.Sent() && call.State != record.Failed && !harmlessToRepeat(call) {
+			seen := memory.Tool(call.Tool)
+			seen.Inherited = appendNew(seen.Inherited, call.Digest)
+		}
+	}
+	for tool, seen := range memory.Tools {
+		if slices.ContainsFunc(seen.Stops, watchesErrors) {
+			for range store.Errors(from.ID).Get(tx, tool) {
+				store.Errors(reply.ID).Add(tx, tool)
+			}
+		}
+	}
+	store.Memory(reply.ID).Put(tx, memory)
+	g.logReply(tx, reply.ID, memory, reply.By, reply.Words)
+	return nil
+}
+
+const laterRuns = 50
+
+// callsSince returns the calls of a run, and of the agent's next runs, which may have taken up what it left undone.
+func callsSince(tx *store.Tx, from *record.Run) []*record.Call {
+	var ids []string
+	runs := appendNew(store.Runs(from.Agent).All(tx, store.Span{From: from.Began, Limit: 1 + laterRuns}), from.ID)
+	for _, run := range store.PeekAll(tx, store.Run, runs) {
+		for step, count := range run.Steps {
+			ids = append(ids, record.CallIDs(run.ID, step+1, count)...)
+		}
+	}
+	return view.Calls(tx, ids)
+}
+
+// harmlessToRepeat is false for a tool that is not declared, since "try again" invites a repeat of whatever it does.
+func harmlessToRepeat(call *record.Call) bool {
+	return call.Effect.Reversibility == string(config.Read) || call.Effect.Reversibility == string(config.Free)
+}
+
+// PassOn has a live run hear an owner's reply at its next step. It answers none of the run's asks.
+func (g *Gate) PassOn(tx *store.Tx, run string, actor record.Actor, words string) error {
+	memory := store.Memory(run).OrNew(tx)
+	if memory.Stopped != "" {
+		return record.Refuse(record.TooLate, "Run %s is being stopped. Send this again once it has ended", run)
+	}
+	tell(tx, memory.Agent, record.News{ID: record.NewID(), Run: run, Text: `An owner has written to you: "` + words + `"`, Words: words, Reply: true})
+	g.logReply(tx, run, memory, actor.ID, words)
+	return nil
+}
+
+func (g *Gate) logReply(tx *store.Tx, run string, memory *record.Memory, by, words string) {
+	tx.Log(record.Event{Kind: record.EventReplied, Run: run, By: by, Detail: g.masker(memory).Text(words)})
+}
