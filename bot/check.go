@@ -46,11 +46,14 @@ func (b *Bot) Check(ctx context.Context, report func(view.Check)) {
 	}
 	entries := everyone(b.settings, b.catalog.Agents())
 	c.checkScopes(scopesFor(entries))
+	c.checkTyping()
 	var channels []string
 	for _, agent := range b.catalog.Agents() {
-		if agent.Channel != "" && !slices.Contains(channels, agent.Channel) {
-			channels = append(channels, agent.Channel)
-			c.checkChannel(ctx, agent.Channel)
+		for _, channel := range []string{agent.Channel, agent.ReportChannel} {
+			if channel != "" && !slices.Contains(channels, channel) {
+				channels = append(channels, channel)
+				c.checkChannel(ctx, channel)
+			}
 		}
 	}
 	for _, entry := range entries {
@@ -106,7 +109,7 @@ func (c *checkup) checkInbound(ctx context.Context) {
 
 func (c *checkup) checkScopes(needed []string) {
 	const subject = "Slack scopes"
-	missing := slices.DeleteFunc(slices.Clone(needed), func(scope string) bool { return slices.Contains(c.scopes, scope) })
+	missing := c.lacking(needed)
 	switch {
 	case c.scopes == nil:
 		c.say(subject, view.Unchecked, "Slack did not list them; the app needs "+strings.Join(needed, ", "), "")
@@ -117,9 +120,27 @@ func (c *checkup) checkScopes(needed []string) {
 	}
 }
 
+func (c *checkup) lacking(scopes []string) []string {
+	return slices.DeleteFunc(slices.Clone(scopes), func(scope string) bool { return slices.Contains(c.scopes, scope) })
+}
+
+// checkTyping is no failure, since the Reply button works without these scopes. No token can read an app's events.
+func (c *checkup) checkTyping() {
+	const subject = "Slack replies in threads"
+	switch missing := c.lacking(typingScopes); {
+	case c.scopes == nil:
+		c.say(subject, view.Unchecked, "Slack did not list the scopes; they need "+text.List(typingScopes), "")
+	case len(missing) > 0:
+		c.say(subject, view.Doubtful, "the bot token lacks "+text.List(missing)+
+			", so the app gets no message.im and app_mention events and cannot hear what is typed to it. The Reply button works", reinstall)
+	default:
+		c.say(subject, view.Healthy, strings.Join(typingScopes, ", "), "")
+	}
+}
+
 // checkChannel sends a message that only the bot itself could see, which takes no scope beyond chat:write.
 func (c *checkup) checkChannel(ctx context.Context, channel string) {
-	const invite = "Type /invite @assent in the channel, or change the agent's channel. Until then, cards go to the owners directly."
+	const invite = "Type /invite @assent in the channel, or change it in the agent's file. Until then, its messages go to the owners directly."
 	subject := "Channel " + channel
 	_, err := c.api.PostEphemeralContext(ctx, channel, c.self, slack.MsgOptionText("A check by assent doctor.", false))
 	switch {

@@ -61,12 +61,12 @@ func Manifest(settings *config.Settings, agents []*config.Agent, requestURL stri
 	m.Features.Home.HomeTab, m.Features.Home.MessagesTab = true, true
 	m.Features.Commands = []manifestCommand{{
 		Command: "/assent", Description: "See and steer your agents", URL: requestURL,
-		Hint: "asks | agents | run | pause | resume | stop | grants | stats | help",
+		Hint: "asks | agents | run | pause | resume | stop | note | notes | grants | stats | help",
 	}}
-	m.OAuth.Scopes.Bot = scopesFor(everyone(settings, agents))
+	m.OAuth.Scopes.Bot = slices.Sorted(slices.Values(append(scopesFor(everyone(settings, agents)), typingScopes...)))
 	m.Settings.SocketMode = requestURL == ""
 	m.Settings.Interactivity.Enabled, m.Settings.Interactivity.URL = true, requestURL
-	m.Settings.Events.Bot, m.Settings.Events.URL = []string{"app_home_opened"}, requestURL
+	m.Settings.Events.Bot, m.Settings.Events.URL = []string{"app_home_opened", "app_mention", "message.im"}, requestURL
 	encoded, _ := json.Marshal(m) // it holds only strings and booleans
 	return encoded
 }
@@ -80,6 +80,9 @@ func everyone(settings *config.Settings, agents []*config.Agent) []string {
 	slices.Sort(entries)
 	return slices.Compact(entries)
 }
+
+// typingScopes let the app hear what is typed to it. All else works without them.
+var typingScopes = []string{"app_mentions:read", "im:history"}
 
 func scopesFor(entries []string) []string {
 	scopes := []string{"chat:write", "commands"}

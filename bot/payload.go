@@ -98,12 +98,22 @@ func (b *Bot) interaction(in *interaction) handler {
 		case slack.InteractionTypeBlockActions:
 			b.tapped(ctx, in)
 		case slack.InteractionTypeViewSubmission:
-			if response := b.submitted(ctx, in); response != nil {
+			if response := b.formHandler(in.View.Callback)(ctx, in); response != nil {
 				return response
 			}
 		}
 		return nil
 	}
+}
+
+func (b *Bot) formHandler(callback string) func(context.Context, *interaction) *slack.ViewSubmissionResponse {
+	switch callback {
+	case cards.ReplyToRun:
+		return b.replySubmitted
+	case cards.RevertSome:
+		return b.revertSubmitted
+	}
+	return b.submitted
 }
 
 func (b *Bot) event(payload gjson.Result) handler {
@@ -113,6 +123,8 @@ func (b *Bot) event(payload gjson.Result) handler {
 		}
 		if event := payload.Get("event"); event.Get("type").Str == "app_home_opened" && event.Get("tab").Str == "home" {
 			b.publishHome(ctx, event.Get("user").Str, nil)
+		} else if typed, ok := readTyped(payload); ok {
+			b.typedTo(ctx, typed)
 		}
 		return nil
 	}

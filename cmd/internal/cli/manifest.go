@@ -71,5 +71,5 @@ func (sh *shell) showManifest(manifest json.RawMessage, overHTTP bool) {
 	} else {
 		sh.printf("3. Under Basic Information, generate an App-Level Token (xapp-) with the scope connections:write. It is SLACK_APP_TOKEN.\n")
 	}
-	sh.printf("4. If an agent has a channel, type /invite @assent there. Then run `assent doctor`.\n")
+	sh.printf("4. If an agent has a channel or a report_channel, type /invite @assent there. Then run `assent doctor`.\n")
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/assent-bot/assent/cmd/internal/app"
@@ -14,10 +16,20 @@ func init() { register(notesCommand) }
 func notesCommand(sh *shell) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "notes [AGENT]", GroupID: policy, Args: takes("[AGENT]"), ValidArgsFunction: sh.completeAgent,
-		Short:   "List or remove what owners have asked agents to remember",
-		Example: "  assent notes\n  assent notes remove 5d41c02ab7e9",
+		Short:   "List, add or remove what owners have asked agents to remember",
+		Example: "  assent notes\n  assent notes add bea \"Initech is a customer\"\n  assent notes remove 5d41c02ab7e9",
 	}
 	cmd.AddCommand(&cobra.Command{
+		Use: "add AGENT TEXT", Args: takesText("AGENT"), ValidArgsFunction: sh.completeAgent,
+		Short: "Have every later run of an agent told something", Example: `  assent notes add bea "Initech is a customer"`,
+		RunE: sh.changing(func(tx *store.Tx, a *app.App, args []string) (string, error) {
+			if _, err := agentsNamed(a.Catalog, args); err != nil {
+				return "", err
+			}
+			id, err := a.Gate.AddNote(tx, args[0], strings.Join(args[1:], " "), operator())
+			return "Noted. To take it back: assent notes remove " + id, err
+		}),
+	}, &cobra.Command{
 		Use: "remove ID", Args: takes("ID"), Short: "Make future runs no longer hear a note", Example: "  assent notes remove 5d41c02ab7e9",
 		RunE: sh.changing(func(tx *store.Tx, a *app.App, args []string) (string, error) {
 			for _, agent := range a.Catalog.Names() {
