@@ -98,12 +98,15 @@ func (a *agent) hostCall(tx *store.Tx, call *record.Call, brief *record.Brief, a
 		refuse(call, record.Invalid, text.CutMiddle(masker.Text(err.Error()), longestWhy))
 	} else if verdict.Action == config.Block {
 		refuse(call, record.Blocked, blockReason(verdict))
+	} else if why := a.hostObjection(tx, call); why != "" {
+		refuse(call, record.Blocked, why)
 	}
 	return call
 }
 
 func stored(verdict rule.Verdict) record.Verdict {
 	kept := record.Verdict{Action: string(verdict.Action), Rule: verdict.RuleID, Why: verdict.Why}
+	kept.Approvals, kept.Approvers = verdict.Approvals, verdict.Approvers
 	if verdict.Rule != nil {
 		kept.Line = verdict.Rule.Line
 	}

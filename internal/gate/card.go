@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -25,11 +26,11 @@ type ask struct {
 
 // group puts asks on cards. Only calls of one tool that ask for one reason ever share one.
 func group(asks []ask) [][]ask {
-	type likeness struct{ tool, rule, escalated string }
+	type likeness struct{ tool, rule, escalated, people string }
 	var order []likeness
 	alike := map[likeness][]ask{}
 	for _, a := range asks {
-		key := likeness{tool: a.Tool, escalated: a.Escalated}
+		key := likeness{tool: a.Tool, escalated: a.Escalated, people: fmt.Sprint(a.Verdict.Approvals, a.Verdict.Approvers)}
 		// Calls that would have asked anyway keep to their own rule's cards.
 		if a.Escalated == "" || a.Verdict.Action == string(config.Ask) || a.Verdict.Action == string(config.AlwaysAsk) {
 			key.rule = a.Verdict.Rule
@@ -60,6 +61,9 @@ func raise(tx *store.Tx, a *agent, memory *record.Memory, asks []ask, hidden boo
 			Silent: memory.Silent, Hidden: hidden, AskedAt: now, Deadline: a.hours.Add(now, a.AskTimeout),
 			Owners: a.Owners, Channel: a.Channel, GrantTTL: a.GrantTTL, Hold: items[0].hold,
 		}
+		// A yes on the terminal would not count, so such a card goes to Slack.
+		card.Approvers, card.Silent = items[0].Verdict.Approvers, card.Silent && !items[0].Verdict.Joint()
+		awaitBackups(tx, a, card)
 		for _, item := range items {
 			item.Card, item.Asked = card.ID, item.Asked+1
 			card.Calls = append(card.Calls, item.ID)
@@ -112,6 +116,7 @@ func refresh(tx *store.Tx, card *record.Card) {
 		store.Asks("").Remove(tx, card.ID)
 		store.Asks(card.Agent).Remove(tx, card.ID)
 		tx.StopTimer(expireJob(card))
+		tx.StopTimer(backupJob(card))
 		if card.Hold > 0 {
 			tx.StopTimer(releaseJob(card))
 		} else if calls := store.GetAll(tx, store.Call, card.Calls); len(calls) > 0 {
@@ -131,7 +136,7 @@ func refresh(tx *store.Tx, card *record.Card) {
 }
 
 func redrawCardOf(tx *store.Tx, memory *record.Memory, call *record.Call) {
-	if call.Card != "" && !memory.Silent {
+	if call.Card != "" && (!memory.Silent || call.Verdict.Joint()) {
 		tx.StopTimer(touchJob(record.CardSubject, call.Card))
 		tx.Redraw(record.CardSubject, call.Card)
 	}

@@ -33,6 +33,7 @@ func New(s *store.Store, settings *config.Settings, catalog *config.Catalog) *Ga
 type agent struct {
 	*config.Agent
 	policy *rule.Policy
+	limits rule.Limits
 	hours  calendar.Hours
 	masker *mask.Masker
 }
@@ -60,6 +61,7 @@ func (g *Gate) compile(file *config.Agent) *agent {
 	}
 	hours, _ := calendar.ParseHours(file.OwnerHours, file.Location) // the loader has checked it
 	a := &agent{Agent: file, policy: rule.Compile(file), hours: hours, masker: mask.New(g.settings.Secrets, file.Secrets)}
+	a.limits = rule.CompileLimits(file.Rules, g.settings.Rules)
 	g.compiled.Store(file.Name, a)
 	return a
 }

@@ -35,6 +35,7 @@ type candidate struct {
 	facts   config.ToolFacts
 	rule    *config.Rule // the one that decided or that lets it through
 	repeats precedent
+	claims  []claim
 	lacking []string // what its review lacks
 }
 
@@ -74,7 +75,9 @@ func (g *Gate) Judge(tx *store.Tx, run, brief string, requests []record.Request)
 	}
 	s.applyRunLimits(standing(calls))
 	s.applyCeilings(standing(calls))
+	s.applyLimits(standing(calls))
 	s.vetAsks(standing(calls))
+	s.reserveForAsks(calls)
 	s.commit(calls)
 	return nil
 }

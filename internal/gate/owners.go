@@ -24,6 +24,10 @@ func (g *Gate) checkAdmin(actor record.Actor) error {
 
 // checkAnswerer refuses anyone who may not answer a card.
 func (g *Gate) checkAnswerer(_ *store.Tx, card *record.Card, actor record.Actor) error {
-	owners, _ := view.Audience(g.catalog, card)
-	return view.CheckOwner(card.Agent, owners, actor)
+	people, _ := view.Audience(g.catalog, card)
+	err := view.CheckOwner(card.Agent, people, actor)
+	if a := g.lastGood(card.Agent); err != nil && a != nil && a.Backup != nil && card.Hold == 0 && actor.Among(a.Backup.To) {
+		return record.Refuse(record.NotAllowed, "A backup can answer an ask of %s only once it has waited for %s. Nothing was changed", card.Agent, view.Span(a.Backup.After))
+	}
+	return err
 }

@@ -36,6 +36,7 @@ func (g *Gate) Start(tx *store.Tx, id string, tool record.Tool) (bool, error) {
 	if stopOnErrors(tx, a, memory, call) {
 		return false, nil
 	}
+	a.count(tx, call) // against a limit that is newer than its permission
 	start(tx, call)
 	return true, nil
 }
@@ -86,6 +87,9 @@ func (a *agent) ruleObjection(tx *store.Tx, learning *record.Learning, call *rec
 	verdict := a.judge(learning, tool, args)
 	if verdict.Action == config.Block {
 		return blockReason(verdict)
+	}
+	if why := cmp.Or(a.approvalObjection(call, verdict), a.limitObjection(tx, learning, call, verdict, tool, args)); why != "" {
+		return why
 	}
 	atOnce := verdict.Action == config.Allow || verdict.Action == config.Notify && (verdict.Rule == nil || verdict.Rule.Hold == 0)
 	sameAsk := verdict.Action == config.Ask && verdict.RuleID == call.Verdict.Rule

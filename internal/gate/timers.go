@@ -32,6 +32,8 @@ func (g *Gate) chore(tx *store.Tx, job record.Job) error {
 	switch job.Kind {
 	case record.ExpireJob:
 		g.expire(tx, job.ID)
+	case record.BackupJob:
+		g.callBackups(tx, job.ID)
 	case record.ShowJob:
 		reveal(tx, job.ID)
 	case record.RemindJob:

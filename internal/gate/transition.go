@@ -63,7 +63,7 @@ func release(tx *store.Tx, a *agent, call *record.Call, kind record.PermitKind, 
 func askAgain(tx *store.Tx, call *record.Call) {
 	leaveSequence(tx, call)
 	withhold(call)
-	call.Decision = nil
+	call.Decision, call.Agreed = nil, nil
 	store.Call(call.ID).Put(tx, call)
 }
 
@@ -87,6 +87,7 @@ func conclude(tx *store.Tx, call *record.Call, state record.State, by, detail st
 		kind = record.EventFinished
 	}
 	call.State = state
+	settle(tx, call)
 	leaveSequence(tx, call)
 	save(tx, kind, call, by, detail)
 	if turnedDown(call) || state == record.Unknown {
@@ -129,6 +130,7 @@ func stepJob(run, agent string) record.Job {
 // became ready, on whichever replica and however often one must be tried. Any server gets equal calls so, reads aside.
 // A call that waits for an answer is in no sequence.
 func dispatch(tx *store.Tx, a *agent, call *record.Call) {
+	a.count(tx, call)
 	switch server, _, _ := strings.Cut(call.Tool, "."); {
 	case a.Servers[server].Concurrency == 1:
 		call.Sequence = call.Run() + ":" + server
@@ -161,7 +163,7 @@ func logEvent(tx *store.Tx, kind record.EventKind, call *record.Call, by, detail
 		event.Args = record.Hash(call.Shown())
 	}
 	if kind != record.EventRequested {
-		event.State, event.Cause = call.State, call.Cause
+		event.State, event.Cause, event.Approvals = call.State, call.Cause, call.Verdict.Approvals
 	}
 	if call.Permit != nil && (event.State == record.Ready || event.State == record.Started) {
 		event.Permit = call.Permit.Kind
