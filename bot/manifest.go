@@ -7,6 +7,7 @@ import (
 
 	"github.com/assent-bot/assent/bot/internal/cards"
 	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 type manifest struct {
@@ -71,11 +72,15 @@ func Manifest(settings *config.Settings, agents []*config.Agent, requestURL stri
 	return encoded
 }
 
-// everyone lists the entries of admins and owners, once each.
+// everyone lists the entries of admins, owners, approvers and backups, once each.
 func everyone(settings *config.Settings, agents []*config.Agent) []string {
 	entries := slices.Clone(settings.Admins)
 	for _, agent := range agents {
 		entries = append(entries, agent.Owners...)
+		entries = append(entries, view.Approvers(settings, agent)...)
+		if agent.Backup != nil {
+			entries = append(entries, agent.Backup.To...)
+		}
 	}
 	slices.Sort(entries)
 	return slices.Compact(entries)

@@ -26,7 +26,9 @@ type interaction struct {
 	TriggerID   string                `json:"trigger_id"`
 	ResponseURL string                `json:"response_url"`
 	User        struct {
-		ID string `json:"id"`
+		ID       string `json:"id"`
+		Name     string `json:"name"`
+		Username string `json:"username"`
 	} `json:"user"`
 	Container struct {
 		Channel   string `json:"channel_id"`
