@@ -269,6 +269,7 @@ func (d *delivery) save(tx *store.Tx, complete bool) {
 	}
 	for _, place := range d.changed {
 		message.Places = append(slices.DeleteFunc(message.Places, place.Same), place)
+		d.markThread(tx, id, place)
 	}
 	message.Direct = d.stored.Direct
 	if d.card != "" {
