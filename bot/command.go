@@ -20,6 +20,10 @@ import (
 func (b *Bot) command(command slack.SlashCommand) handler {
 	return func(ctx context.Context) any {
 		from := b.sender(ctx, command.UserID)
+		if verb, rest := firstWord(unescape.Replace(command.Text)); strings.EqualFold(verb, "note") {
+			b.postEphemeral(ctx, command.ResponseURL, command.ChannelID, from.id, from.noteCommand(ctx, rest))
+			return nil
+		}
 		var reply cards.Message
 		err := b.store.Update(ctx, func(tx *store.Tx) (err error) {
 			reply, err = b.runCommand(tx, from, command)

@@ -67,6 +67,10 @@ func (t *tap) act(ctx context.Context) error {
 		return t.cancel(ctx)
 	case cards.Edit:
 		return t.openEdit(ctx)
+	case cards.ReplyToRun:
+		return t.openReply(ctx)
+	case cards.RevertSome:
+		return t.openRevert(ctx)
 	case cards.Details, cards.NextPage, cards.PreviousPage:
 		return t.openDetails(ctx)
 	case cards.AcceptRule, cards.AcceptWiderRule:

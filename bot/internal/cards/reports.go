@@ -51,9 +51,11 @@ func Closing(closing *view.Closing, owners []string) Message {
 	} else if closing.Failing > 0 {
 		footer += fmt.Sprintf(" · Failures in a row: %d. While they go on, you hear of them once a day.", closing.Failing)
 	}
-	if len(closing.Groups) > 0 || shown != answer || headline != closing.Headline() {
-		blocks = append(blocks, actions("closing", button(Details, "Details", record.ClosingSubject.Message(closing.ID))))
+	buttons := []slack.BlockElement{button(Details, "Details", record.ClosingSubject.Message(closing.ID))}
+	if closing.Origin != record.FromOutside {
+		buttons = slices.Insert(buttons, 0, slack.BlockElement(replyButton(record.ClosingSubject, closing.ID)))
 	}
+	blocks = append(blocks, actions("closing", buttons...))
 	return Message{Text: pushTo(owners, view.Sentence(headline)+" "+strings.Join(counts, ", ")), Blocks: append(blocks, footnote(addressed(owners, footer)))}
 }
 
@@ -96,14 +98,14 @@ func Notice(notice *view.Notice) Message {
 	case by != "":
 		body = append(body, section(bold("Reverted"), words(" by "), person(by), words(". "+notice.Progress())))
 	}
-	elements := []slack.BlockElement{button(Details, "Details", record.NoticeSubject.Message(notice.ID))}
+	elements := []slack.BlockElement{replyButton(record.NoticeSubject, notice.ID), button(Details, "Details", record.NoticeSubject.Message(notice.ID))}
 	var footer []slack.Block
 	if notice.Revertible > 0 && !notice.Reverting {
 		label := "Revert"
 		if len(notice.Calls) > 1 {
 			label = "Revert " + text.Count(notice.Revertible, "call")
 		}
-		elements = append([]slack.BlockElement{button(Revert, label, fmt.Sprint(notice.ID, "#", notice.Reverts, "#", len(notice.Calls)))}, elements...)
+		elements = append([]slack.BlockElement{button(Revert, label, revertRef(notice)), revertSomeButton(notice)}, elements...)
 		footer = append(footer, footnote("No answer is needed. It can be reverted until "+when(notice.Until, time.UTC)+"."))
 	}
 	return Message{Text: push(headline), Blocks: append([]slack.Block{rich(body...), actions("notice", elements...)}, footer...)}
