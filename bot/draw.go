@@ -37,6 +37,8 @@ func (b *Bot) drawing(tx *store.Tx, message string) *drawing {
 		if closing := view.LoadClosing(tx, id); closing != nil {
 			return b.forOwners(closing.Agent, tx.Now().Sub(closing.Ended) < stale, func(owners []string) cards.Message { return cards.Closing(closing, owners) })
 		}
+	case record.ReportSubject:
+		return b.reportDrawing(tx, id)
 	case record.NoticeSubject:
 		if notice := view.LoadNotice(tx, id); notice != nil {
 			return b.forOwners(notice.Agent, tx.Now().Sub(notice.At) < stale, func([]string) cards.Message { return cards.Notice(notice) })
