@@ -2,7 +2,10 @@
 // The hook imports it before every call that an agent makes, so it depends on nothing.
 package wire
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Limits on a request. Past one the answer is 413.
 const (
@@ -36,6 +39,11 @@ type Other struct {
 	ID   string          `json:"id"`
 	Tool string          `json:"tool"`
 	Args json.RawMessage `json:"args,omitempty"`
+}
+
+// Wait is the body of POST /v1/agents/AGENT/calls/CALL/wait, which picks up a pending ask by its Answer.Call.
+type Wait struct {
+	Wait string `json:"wait,omitempty"`
 }
 
 // Decision is what became of an ask.
@@ -97,6 +105,18 @@ type Agent struct {
 	Paused     bool     `json:"paused"`
 	AskTimeout int      `json:"ask_timeout_seconds"`
 	Servers    []string `json:"servers"` // offered through the MCP route
+}
+
+// Run is the reply to GET /v1/agents/AGENT/runs/RUN.
+type Run struct {
+	ID     string    `json:"id"`
+	Agent  string    `json:"agent"`
+	State  string    `json:"state"`
+	Began  time.Time `json:"began"`
+	Ended  time.Time `json:"ended,omitzero"`
+	Calls  int       `json:"calls"`
+	Answer string    `json:"answer,omitempty"` // only under share_answer, as is Why
+	Why    string    `json:"why,omitempty"`
 }
 
 // Error is the body of every reply with a status of 400 or more.
