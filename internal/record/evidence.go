@@ -24,7 +24,6 @@ const (
 	InInput      SourceKind = "input"
 	InOwnerWords SourceKind = "owner"
 	InMemo       SourceKind = "memo"
-	InLastReport SourceKind = "last_report"
 	InResult     SourceKind = "result"
 )
 

@@ -5,14 +5,10 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/text"
 )
-
-const maxTitle = 200
 
 var (
 	looseAddress   = regexp.MustCompile(`[^\s<>,;:"()@]+@[^\s<>,;:"()@]+`)
@@ -45,46 +41,6 @@ func (p *Policy) Effect(tool record.Tool, masked Args, preview json.RawMessage) 
 		People:        found.people,
 		Places:        found.places,
 		Claims:        tool.Claims,
-	}
-}
-
-func title(facts config.ToolFacts, pinned []member, from sources) string {
-	if facts.Title != "" {
-		return placeholder.ReplaceAllStringFunc(facts.Title, func(s string) string { return brief(from.find(s)) })
-	}
-	s, separator := "use "+facts.Tool, " with "
-	for i, m := range pinned {
-		next := s + separator + text.Cut(m.name, shortText) + ": " + brief(m.value)
-		if i > 0 && utf8.RuneCountInString(next) > maxTitle {
-			return s + " and " + text.Count(len(pinned)-i, "more argument")
-		}
-		s, separator = next, ", "
-	}
-	return text.Cut(s, maxTitle)
-}
-
-// brief shows a value on one line.
-func brief(v *value) string {
-	switch {
-	case v == nil:
-		return "?"
-	case v.kind == kindList && len(v.items) > 0:
-		items := make([]string, len(v.items))
-		for i, item := range v.items[:min(len(items), shortList)] {
-			items[i] = brief(item)
-		}
-		return text.CutMiddle(someOf(items, "and"), maxTitle)
-	case v.kind != kindString:
-		return text.Cut(v.canonical(), shortText)
-	}
-	words := strings.Fields(v.text)
-	switch len(words) {
-	case 0:
-		return `""`
-	case 1:
-		return text.CutMiddle(words[0], shortText)
-	default:
-		return text.Cut(strings.Join(words, " "), shortText)
 	}
 }
 
