@@ -23,6 +23,8 @@ type drawing struct {
 	card    string   // its id, if it is one
 	hold    bool     // the card's hold starts on delivery
 	keep    time.Duration
+
+	drawDirect func(people []string) cards.Message // for a direct message, where that differs from draw
 }
 
 // drawing loads what a message shows, or returns nil if that is gone.
@@ -84,6 +86,7 @@ func (b *Bot) cardDrawing(tx *store.Tx, id string) *drawing {
 	}
 	d := b.forAnswerers(store.Card(id).Peek(tx), card.Open && !card.Hidden, func(owners []string) cards.Message { return cards.Ask(card, owners) })
 	d.card, d.hold = id, card.Hold
+	d.drawDirect = func(owners []string) cards.Message { return cards.Ask(card.Private(), owners) }
 	return d
 }
 

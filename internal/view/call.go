@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assent-bot/assent/internal/builtin"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/text"
 )
@@ -28,14 +29,23 @@ type Call struct {
 	Preview   *record.Preview `json:"preview,omitempty"`
 	Covers    string          `json:"grant_covers,omitempty"` // empty when it cannot be granted
 	Ending    Ending          `json:"ending,omitzero"`
+	Quorum    *Quorum         `json:"approvals,omitempty"`
 
-	Fields []Field `json:"-"`
+	Evidence *record.Evidence `json:"evidence,omitempty"`
+	Folder   string           `json:"folder,omitempty"` // in which an outside agent's client works
+	Client   string           `json:"client,omitempty"`
+	Session  string           `json:"session,omitempty"`
+
+	Fields   []Field      `json:"-"`
+	Builtin  builtin.Call `json:"-"` // empty but for a coding agent's own tools
+	Unticked bool         `json:"-"`
 }
 
 // Field is one top-level argument.
 type Field struct {
 	Name     string
 	Value    string // a string's own text, or else JSON
+	Nested   bool   // it is a list or an object
 	Pinned   bool
 	Editable bool
 }
@@ -44,9 +54,13 @@ type Field struct {
 type Ending struct {
 	Verb   string    `json:"verb,omitempty"`
 	By     string    `json:"by,omitempty"`
+	ByName string    `json:"by_name,omitempty"` // the names of With and By, for where Slack cannot draw a mention
+	With   string    `json:"with,omitempty"`    // those who agreed before By, with spaces between
 	At     time.Time `json:"at,omitzero"`
 	Reason string    `json:"reason,omitempty"`
 	Rest   string    `json:"rest,omitempty"`
+
+	StoppedBy string `json:"stopped_by,omitempty"` // who stopped the run, where Rest ends by saying that it was
 }
 
 const longestEditable = 3000
@@ -57,6 +71,11 @@ func CallOf(call *record.Call, card *record.Card, now time.Time) Call {
 		ID: call.ID, Tool: call.Tool, Args: argsOf(call), State: call.State, Effect: call.Effect,
 		Why: cmp.Or(call.Escalated, Sentence(call.Verdict.Why)), Escalated: call.Escalated != "",
 		Remarks: call.Remarks, Review: call.Review, Preview: call.Preview, Fields: fieldsOf(call),
+		Quorum: QuorumOf(call), Evidence: call.Evidence, Folder: call.Folder, Client: call.Client, Session: call.Session,
+	}
+	shown.Builtin, _ = builtin.Read(call.Tool, call.Shown())
+	for _, unticked := range card.Unticked {
+		shown.Unticked = shown.Unticked || slices.Contains(unticked, call.ID)
 	}
 	if call.Grantable && call.Scope != nil {
 		shown.Covers = Covers(*call.Scope)
@@ -119,7 +138,7 @@ func splitFields(object string) []Field {
 		}
 		name, _ := key.(string)
 		scalar := value[0] == '"' || value[0] == '-' || value[0] >= '0' && value[0] <= '9'
-		fields = append(fields, Field{Name: name, Value: textOf(value), Editable: scalar})
+		fields = append(fields, Field{Name: name, Value: textOf(value), Nested: value[0] == '{' || value[0] == '[', Editable: scalar})
 	}
 	return fields
 }
@@ -139,7 +158,10 @@ func textOf(value json.RawMessage) string {
 func endingOf(call *record.Call, card *record.Card) Ending {
 	var ending Ending
 	if d := call.Decision; d != nil {
-		ending = Ending{Verb: "Approved", By: d.By, At: d.At}
+		ending = Ending{Verb: "Approved", By: d.By, ByName: d.Name, With: AgreedBefore(call), At: d.At}
+		if ending.With != "" {
+			ending.ByName = text.List(QuorumOf(call).names)
+		}
 		switch {
 		case d.Choice == record.Decline:
 			ending.Verb, ending.Reason = "Declined", call.Excerpt
@@ -154,10 +176,23 @@ func endingOf(call *record.Call, card *record.Card) Ending {
 		ending.Verb = "Not cancelled"
 	}
 	switch call.State {
-	case record.Ready, record.Started:
+	case record.Ready:
+		ending.Rest = "It is queued, and has not been sent yet."
+		if call.CallerRuns() {
+			ending.Rest = "The agent has not picked up the answer yet."
+		}
+	case record.Started:
 		ending.Rest = "Running now."
+		if call.CallerRuns() {
+			ending.Rest = "The agent was allowed to run it, and has not reported the outcome yet."
+		}
+	case record.Unreported:
+		ending.Rest = "The agent was allowed to run it. The outcome was not reported."
 	case record.Done:
 		ending.Rest = "It ran."
+		if call.CallerRuns() {
+			ending.Rest = "It ran, as the agent reports."
+		}
 	case record.Failed:
 		ending.Rest = "It FAILED: " + call.Excerpt
 	case record.Unknown:
@@ -165,6 +200,9 @@ func endingOf(call *record.Call, card *record.Card) Ending {
 	case record.Expired:
 		ending.Verb, ending.Rest = "Expired", Sentence(call.Why)+" It did not run."
 	default:
+		if call.Cause == record.ByCaller {
+			ending.Verb = cmp.Or(ending.Verb, "Withdrawn")
+		}
 		ending.Verb, ending.Rest = cmp.Or(ending.Verb, "Cancelled"), "It did not run."
 		if call.Why != "" {
 			ending.Rest = "It did not run: " + call.Why + "."

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,6 +31,9 @@ type Card struct {
 	GrantTTL  time.Duration  `json:"-"`
 	NextRun   time.Time      `json:"-"`
 	Zone      *time.Location `json:"-"`
+
+	// Evidence says where the records that were read are shown. Empty is in Details, until Private is called.
+	Evidence config.Evidence `json:"-"`
 }
 
 // LoadCard returns a card, or nil. The catalog supplies its agent's time zone and next run.
@@ -43,17 +47,49 @@ func LoadCard(tx *store.Tx, catalog *config.Catalog, id string) *Card {
 		ID: id, Run: record.RunOf(id), Agent: card.Agent, Hold: card.Hold > 0, AskedAt: card.AskedAt, Deadline: card.Deadline,
 		ReleaseAt: card.ReleaseAt, Index: card.Index, Of: card.Of, Hidden: card.Hidden, HoldFor: card.Hold, GrantTTL: card.GrantTTL, Zone: time.UTC,
 	}
-	for _, call := range store.PeekAll(tx, store.Call, card.Calls) {
-		shown.Calls = append(shown.Calls, CallOf(call, card, tx.Now()))
+	if agent := catalog.LastGood(card.Agent); agent != nil {
+		shown.Zone, shown.NextRun, shown.Evidence = agent.Location, nextRun(agent, card.AskedAt), agent.Evidence
+	}
+	for _, stored := range store.PeekAll(tx, store.Call, card.Calls) {
+		call := CallOf(stored, card, tx.Now())
+		if shown.Evidence == config.EvidenceOff { // the file may have changed since the call was traced
+			call.Evidence = nil
+		}
+		if stored.Card == id && stored.Why == runStopped {
+			call.Ending.StoppedBy = store.Memory(shown.Run).OrNew(tx).Stopped
+		}
+		shown.Calls = append(shown.Calls, call)
 	}
 	if len(shown.Calls) == 0 {
 		return nil
 	}
 	shown.Open = len(shown.Waiting()) > 0
-	if agent := catalog.LastGood(card.Agent); agent != nil {
-		shown.Zone, shown.NextRun = agent.Location, nextRun(agent, card.AskedAt)
-	}
 	return shown
+}
+
+// runStopped is the gate's reason for cancelling the calls of a run that someone stopped.
+const runStopped = "the run was stopped"
+
+// Private returns the card for a place that only those who may answer it can see.
+func (c *Card) Private() *Card {
+	private := *c
+	private.Evidence = cmp.Or(c.Evidence, config.EvidenceCard)
+	return &private
+}
+
+// Asker says which client and session an outside agent's card comes from. It is empty for any other.
+func (c *Card) Asker() string {
+	var parts []string
+	if client := c.Calls[0].Client; client != "" {
+		parts = append(parts, client)
+	}
+	if session := c.Calls[0].Session; session != "" {
+		parts = append(parts, "session "+session)
+	}
+	if parts == nil {
+		return ""
+	}
+	return "Asked by " + OneLine(strings.Join(parts, ", ")) + "."
 }
 
 // Asks returns up to limit open cards, oldest first, of one agent or of all.
@@ -156,9 +192,7 @@ func (c *Card) Plain() string {
 		}
 		out.WriteString(call.Plain(c.Agent))
 	}
-	for _, note := range c.Notes() {
-		fmt.Fprintln(&out, OneLine(note))
-	}
+	c.writeNotes(&out)
 	if covers := c.Calls[0].Covers; covers != "" && !c.Batch() {
 		fmt.Fprintf(&out, "%s would cover: %s.\n", Span(c.GrantTTL), OneLine(covers))
 	}
@@ -166,10 +200,22 @@ func (c *Card) Plain() string {
 	return out.String()
 }
 
-// Plain lists a call's arguments, preview and review.
+func (c *Card) writeNotes(out *strings.Builder) {
+	c.writeQuorum(out)
+	for _, note := range append(c.Notes(), c.Asker()) {
+		if note != "" {
+			fmt.Fprintln(out, OneLine(note))
+		}
+	}
+}
+
+// Plain lists a call's arguments, preview, evidence and review.
 func (c Call) Plain(agent string) string {
 	var out strings.Builder
-	writeFields(&out, c.Fields)
+	writeValues(&out, c.Values())
+	if c.Builtin.Edit {
+		fmt.Fprintf(&out, "As a diff\n  | %s\n", Indent(c.Builtin.Diff, "  | "))
+	}
 	switch {
 	case c.Preview == nil:
 	case c.Preview.State == record.Done:
@@ -177,16 +223,28 @@ func (c Call) Plain(agent string) string {
 	default:
 		fmt.Fprintf(&out, "PREVIEW FAILED: %s\n", OneLine(c.Preview.Text))
 	}
+	if read := c.Read(); read != nil {
+		fmt.Fprintln(&out, read.Heading)
+		writeValues(&out, read.Values)
+		if read.Text != "" {
+			fmt.Fprintf(&out, "  | %s\n", Indent(read.Text, "  | "))
+		}
+		if read.Omitted > 0 {
+			fmt.Fprintf(&out, "  … and %s. `assent log %s --full` has the whole result.\n", text.Count(read.Omitted, "more field"), record.RunOf(c.ID))
+		}
+	}
 	if account := Account(c.Review); len(account) > 0 {
 		fmt.Fprintf(&out, "%s's own account, unchecked\n", Capital(agent))
-		writeFields(&out, account)
+		for _, field := range account {
+			fmt.Fprintf(&out, "  %s: %s\n", field.Name, Indent(field.Value, "  | "))
+		}
 	}
 	return out.String()
 }
 
-func writeFields(out *strings.Builder, fields []Field) {
-	for _, field := range fields {
-		fmt.Fprintf(out, "  %s: %s\n", OneLine(field.Name), Indent(field.Value, "  | "))
+func writeValues(out *strings.Builder, values []Value) {
+	for _, value := range values {
+		fmt.Fprintf(out, "  %s: %s%s\n", OneLine(value.Path), value.Shown("  | "), value.Label())
 	}
 }
 

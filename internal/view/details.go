@@ -14,10 +14,13 @@ import (
 func (e Ending) String() string {
 	text := e.Verb
 	if e.By != "" {
-		text += " by " + e.By
+		text += " by " + cmp.Or(e.ByName, e.By)
 	}
 	if e.Reason != "" {
 		text += `: "` + e.Reason + `"`
+	}
+	if e.StoppedBy != "" {
+		e.Rest = strings.TrimSuffix(e.Rest, ".") + " by " + e.StoppedBy + "."
 	}
 	return Indent(text+". "+e.Rest, "  | ")
 }
@@ -36,9 +39,7 @@ func (c *Card) Details() string {
 			fmt.Fprintln(&out, call.Ending)
 		}
 	}
-	for _, note := range c.Notes() {
-		fmt.Fprintln(&out, OneLine(note))
-	}
+	c.writeNotes(&out)
 	return out.String()
 }
 
@@ -79,7 +80,7 @@ func (n *Notice) Details() string {
 		fmt.Fprintf(&out, "  %s\n", call)
 	}
 	if n.Failure != "" {
-		fmt.Fprintf(&out, "REVERT FAILED: %s\n", OneLine(n.Failure))
+		fmt.Fprintf(&out, "REVERT FAILED: %s\n", Indent(n.Failure, "  | "))
 	}
 	return out.String()
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/slack-go/slack"
 
+	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
@@ -15,8 +16,8 @@ import (
 
 // Each part of a card has a share of the 10,000 characters that a message can safely hold.
 const (
-	fieldsShare  = 2000
-	mostFields   = 14
+	commandShare = 1800 // or a diff's
+	recordShare  = 800
 	previewShare = 1200
 	accountShare = 240 // for each of its five lines
 	mostNotes    = 3
@@ -51,25 +52,28 @@ func askBlocks(card *view.Card) []slack.Block {
 		top = append(top, words("\n"+shortLine(first.Why)))
 	}
 	body := []slack.RichTextElement{section(top...)}
-	if !card.Batch() && len(first.Fields) > 0 {
-		body = append(body, code(fields(first.Fields)))
+	if !card.Batch() {
+		body = append(body, request(first, card.Open)...)
 	}
 	if !card.Open {
 		return append([]slack.Block{rich(body...)}, answered(card)...)
 	}
 
-	if !card.Batch() {
-		body = append(body, preview(first.Preview)...)
-	}
-	blocks := []slack.Block{rich(body...)}
+	var blocks []slack.Block
 	if card.Batch() {
-		blocks = append(blocks, items(card)...)
+		blocks = batchBlocks(card, body)
+	} else {
+		blocks = append(blocks, rich(slices.Concat(body, preview(first.Preview), recordRead(card))...))
 	}
 	if account := account(card); account != nil {
 		blocks = append(blocks, account)
 	}
+	blocks = append(blocks, quorum(card)...)
 	if notes := card.Notes(); len(notes) > 0 {
 		blocks = append(blocks, smallPrint(joinLines(notes, mostNotes, "Details")))
+	}
+	if small := strings.TrimSpace(shortLine(card.Asker()) + " " + recordPointer(card)); small != "" {
+		blocks = append(blocks, smallPrint(small))
 	}
 	if grantable(card) {
 		blocks = append(blocks, smallPrint(covers(card)))
@@ -89,19 +93,63 @@ func joinLines(lines []string, most int, where string) string {
 	return strings.Join(kept, "\n")
 }
 
-// fields lists arguments within their share, which is split evenly so that a long value cannot push out a short one.
-func fields(all []view.Field) string {
-	shown := all[:min(len(all), mostFields)]
-	share := min(500, fieldsShare/len(shown))
-	var lines []string
-	for _, field := range shown {
-		name := text.Cut(view.OneLine(field.Name), 24)
-		lines = append(lines, name+": "+excerpt(view.Indent(field.Value, "| "), share-text.Length(name), 8))
+// request shows what a call would do: its command, its arguments and its diff. An answered card keeps less of it.
+func request(call view.Call, open bool) []slack.RichTextElement {
+	commandLines, diffLines := 30, 16
+	values := slices.DeleteFunc(call.Values(), func(value view.Value) bool { return slices.Contains(call.Builtin.Covers, value.Argument) })
+	if len(call.Builtin.Files) > 1 { // the diff may be cut before the last of them
+		for _, file := range call.Builtin.Files {
+			values = append(values, view.Value{Argument: "patch", Path: "patch", Text: file})
+		}
 	}
-	if left := len(all) - len(shown); left > 0 {
-		lines = append(lines, fmt.Sprintf("… (+%s, in Details)", text.Count(left, "more argument")))
+	if !open {
+		commandLines, diffLines = 8, 6
+		for i := range values {
+			values[i].Source = nil
+		}
 	}
-	return strings.Join(lines, "\n")
+	var parts []slack.RichTextElement
+	if command := call.Builtin.Command; command != "" {
+		whole := "$ " + view.Indent(strings.Trim(command, " \t\n"), "  ")
+		shown := excerpt(whole, commandShare, commandLines)
+		parts = append(parts, code(shown))
+		if open && shown != whole {
+			parts = append(parts, section(bold("THE COMMAND IS CUT HERE. Read the rest in Details.")))
+		}
+	}
+	if len(values) > 0 {
+		parts = append(parts, codeOf(valueLines(values, argumentsRoom)))
+	}
+	if diff := call.Builtin.Diff; diff != "" {
+		parts = append(parts, code(excerpt(view.Visible(diff), commandShare, diffLines)))
+	}
+	return parts
+}
+
+// recordRead shows what the agent last read about a call's object, where the card may.
+func recordRead(card *view.Card) []slack.RichTextElement {
+	read := card.Calls[0].Read()
+	if read == nil || card.Evidence != config.EvidenceCard {
+		return nil
+	}
+	lines := []inline{words(excerpt(view.Visible(read.Text), recordShare, recordRoom.lines))}
+	if read.Text == "" {
+		lines = valueLines(read.Values, recordRoom)
+	}
+	return []slack.RichTextElement{section(bold(text.Cut(read.Heading, longestLine))), codeOf(lines)}
+}
+
+// recordPointer says that Details has a record which the card leaves out.
+func recordPointer(card *view.Card) string {
+	switch {
+	case !slices.ContainsFunc(card.Waiting(), func(call view.Call) bool { return call.Read() != nil }):
+		return ""
+	case card.Batch():
+		return "What it read about them is in Details."
+	case card.Evidence != config.EvidenceCard:
+		return "What it read about " + text.CutMiddle(view.OneLine(card.Calls[0].Evidence.Read.About), 60) + " is in Details."
+	}
+	return ""
 }
 
 func preview(found *record.Preview) []slack.RichTextElement {
@@ -109,7 +157,7 @@ func preview(found *record.Preview) []slack.RichTextElement {
 	case found == nil:
 		return nil
 	case found.State != record.Done:
-		return []slack.RichTextElement{section(bold("PREVIEW FAILED: "), words(shortLine(view.Sentence(cmp.Or(found.Text, "no reason was given")))))}
+		return []slack.RichTextElement{section(bold("PREVIEW FAILED: "), words(fewLines(view.Sentence(cmp.Or(found.Text, "no reason was given")))))}
 	}
 	return []slack.RichTextElement{section(bold("Preview")), code(excerpt(cmp.Or(view.Visible(strings.TrimSpace(found.Text)), "(empty)"), previewShare, 24))}
 }
@@ -176,10 +224,11 @@ func buttons(card *view.Card) slack.Block {
 		slack.NewOverflowBlockElement(More, append(options, option(MoreTime, "More time"))...))...)
 }
 
-// lastWord is what a confirmation says. A batch's names no call, since that one may have been unticked.
+// lastWord is what a confirmation says. A batch's names no call and no count, since boxes change without a redraw.
 func lastWord(card *view.Card) string {
 	if card.Batch() {
-		return fmt.Sprintf("Every ticked call of %s will run, up to %d. %s", text.Cut(view.OneLine(card.Calls[0].Tool), 80), len(card.Waiting()), card.Stakes())
+		each := view.Call{Effect: record.Effect{Reversibility: card.Calls[0].Effect.Reversibility, Reach: card.Calls[0].Effect.Reach}}
+		return fmt.Sprintf("You approve every ticked call of %s, and decline the others. %s", text.Cut(view.OneLine(card.Calls[0].Tool), 80), view.Stakes([]view.Call{each}))
 	}
 	return text.Cut(card.Headline(), 175) + ". " + text.Cut(card.Stakes(), 120)
 }
@@ -212,11 +261,14 @@ func answered(card *view.Card) []slack.Block {
 func ending(end view.Ending) []inline {
 	parts := []inline{bold(end.Verb)}
 	if end.By != "" {
-		parts = append(parts, words(" by "), person(end.By))
+		parts = append(append(parts, words(" by ")), persons(append(strings.Fields(end.With), end.By))...)
 	}
 	text := ". "
 	if end.Reason != "" {
 		text = `: "` + excerpt(view.Visible(end.Reason), longestLine, 4) + "\"\n"
 	}
-	return append(parts, words(text+excerpt(view.OneLine(end.Rest), longestLine, 1)))
+	if end.StoppedBy != "" {
+		return append(parts, words(text+strings.TrimSuffix(fewLines(end.Rest), ".")+" by "), person(end.StoppedBy), words("."))
+	}
+	return append(parts, words(text+fewLines(end.Rest)))
 }

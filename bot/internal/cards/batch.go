@@ -26,67 +26,85 @@ const (
 
 func itemsPrefix(card string) string { return "items:" + card + ":" }
 
-// items lists a batch's open calls: as ticked boxes for an ask, and as text for a hold.
-func items(card *view.Card) []slack.Block {
-	var blocks []slack.Block
-	for calls := range slices.Chunk(card.Waiting(), boxesPerGroup) {
-		if card.Hold {
-			blocks = append(blocks, rich(code(titles(calls))))
-			continue
+// batchBlocks draws a batch's open calls under its head: what they share, and then a row for each. A hold's rows have no boxes.
+func batchBlocks(card *view.Card, head []slack.RichTextElement) []slack.Block {
+	table := tableOf(card)
+	if len(table.shared) > 0 {
+		head = append(head, section(words("The same in each:")), codeOf(valueLines(table.shared, sharedRoom)))
+	}
+	blocks := []slack.Block{rich(head...)}
+	for group, rows := range inGroups(table.rows) {
+		if card.Hold && len(rows) > 0 {
+			blocks = append(blocks, rich(rowsAsText(rows, true)))
+		} else if len(rows) > 0 {
+			blocks = append(blocks, boxes(card.ID, group, rows)...)
 		}
-		var options []*slack.OptionBlockObject
-		var ids []string
-		for _, call := range calls {
-			options, ids = append(options, item(call)), append(ids, call.ID)
-		}
-		boxes := slack.NewCheckboxGroupsBlockElement(Tick, options...)
-		boxes.InitialOptions = options
-		// The id stays the same while the items do, so that a redraw keeps what the owner has unticked.
-		blocks = append(blocks, actions(itemsPrefix(card.ID)+record.Hash(ids...)[:8], boxes))
 	}
 	note := "Each call is in Details, whole."
+	if len(table.alsoDiffer) > 0 {
+		note = "They also differ in " + text.Cut(text.List(table.alsoDiffer), 150) + ". " + note
+	}
 	if !card.Hold {
 		note = untickedNote + note
 	}
 	if slices.ContainsFunc(card.Calls, func(call view.Call) bool { return call.Preview != nil && call.Preview.State != record.Done }) {
 		note = "A PREVIEW FAILED. " + note
 	}
-	return append(blocks, smallPrint(note))
+	return append(blocks, smallPrint(strings.TrimSpace(text.Cut(strings.Join(table.sources, "\n"), longestLine)+"\n"+note)))
 }
 
-// item labels a call with its title, and describes the arguments that the title leaves out.
-func item(call view.Call) *slack.OptionBlockObject {
-	title := view.OneLine(call.Effect.Title)
-	if values, untitled := strings.CutPrefix(title, "use "+call.Tool+" with "); untitled {
-		title = values
-	}
-	label := text.CutMiddle(title, longestOption)
-	rest := leftOut(label, call.Fields)
-	option := slack.NewOptionBlockObject(call.ID, plain(label), nil)
-	if len(rest) > 0 {
-		var parts []string
-		for _, field := range rest {
-			parts = append(parts, view.OneLine(field.Name)+": "+text.CutMiddle(view.OneLine(field.Value), max(20, longestOption/len(rest)-len(field.Name)-4)))
+// inGroups splits rows into lists of boxes by their numbers, so that a row stays in its list as others are answered.
+func inGroups(rows []row) [][]row {
+	var groups [][]row
+	for _, r := range rows {
+		at := (r.number - 1) / boxesPerGroup
+		for len(groups) <= at {
+			groups = append(groups, nil)
 		}
-		option.Description = plain(text.Cut(strings.Join(parts, ", "), longestOption))
+		groups[at] = append(groups[at], r)
 	}
-	return option
+	return groups
 }
 
-// leftOut returns the fields whose values a label does not show as whole words. A word stands for one field only.
-func leftOut(label string, fields []view.Field) []view.Field {
-	spaced := strings.NewReplacer(`"`, " ", ", ", " ").Replace
-	unclaimed := " " + spaced(label) + " "
-	var rest []view.Field
-	for _, field := range fields {
-		before, after, shown := strings.Cut(unclaimed, " "+spaced(view.OneLine(field.Value))+" ")
-		if shown && strings.TrimSpace(field.Value) != "" {
-			unclaimed = before + " \n " + after
-		} else {
-			rest = append(rest, field)
+// boxes draws one list of boxes, under what their labels have no room for.
+func boxes(card string, group int, rows []row) []slack.Block {
+	list := slack.NewCheckboxGroupsBlockElement(Tick)
+	for _, r := range rows {
+		option := slack.NewOptionBlockObject(r.call.ID, plain(r.label), nil)
+		if r.fits() && len(r.rest) > 0 {
+			option.Description = plain(r.description())
+		}
+		list.Options = append(list.Options, option)
+		if !r.call.Unticked {
+			list.InitialOptions = append(list.InitialOptions, option)
 		}
 	}
-	return rest
+	var blocks []slack.Block
+	if wide := slices.DeleteFunc(slices.Clone(rows), row.fits); len(wide) > 0 {
+		blocks = append(blocks, rich(rowsAsText(wide, false)))
+	}
+	// The id never changes, because Slack keeps what a person has ticked for as long as it does not.
+	return append(blocks, actions(itemsPrefix(card)+strconv.Itoa(group), list))
+}
+
+// rowsAsText lists rows in full, each under its label or else its number.
+func rowsAsText(rows []row, labelled bool) slack.RichTextElement {
+	var lines []inline
+	for i, r := range rows {
+		start := strconv.Itoa(r.number) + ". "
+		values := r.differs
+		if labelled {
+			start, values = r.label, r.rest
+			if len(values) > 0 {
+				start += "\n   "
+			}
+		}
+		if i > 0 {
+			start = "\n" + start
+		}
+		lines = append(append(lines, words(start)), valueLines(values, r.room)...)
+	}
+	return codeOf(lines)
 }
 
 func titles(calls []view.Call) string {
@@ -102,7 +120,7 @@ func batchEndings(card *view.Card) []slack.Block {
 	var order []view.Ending
 	alike := map[view.Ending][]view.Call{}
 	for _, call := range card.Calls {
-		end := view.Ending{Verb: call.Ending.Verb, By: call.Ending.By, Reason: call.Ending.Reason, Rest: call.Ending.Rest}
+		end := view.Ending{Verb: call.Ending.Verb, By: call.Ending.By, With: call.Ending.With, Reason: call.Ending.Reason, Rest: call.Ending.Rest, StoppedBy: call.Ending.StoppedBy}
 		if call.State == record.Failed {
 			end.Rest = "It FAILED; the error is in Details."
 		}
@@ -127,7 +145,13 @@ func batchEndings(card *view.Card) []slack.Block {
 
 // batchBlock is the id of a batch's buttons. It says how many lists of boxes stand above them.
 func batchBlock(card *view.Card) string {
-	return fmt.Sprint(batchPrefix, (len(card.Waiting())+boxesPerGroup-1)/boxesPerGroup, ":", card.ID)
+	lists := 0
+	for calls := range slices.Chunk(card.Calls, boxesPerGroup) {
+		if slices.ContainsFunc(calls, func(call view.Call) bool { return call.State == record.Waiting }) {
+			lists++
+		}
+	}
+	return fmt.Sprint(batchPrefix, lists, ":", card.ID)
 }
 
 // Ticked reads which calls are ticked when a card's button is tapped. It is nil for a card about one call.
@@ -156,4 +180,14 @@ func Ticked(buttonBlock string, state map[string]map[string]slack.BlockAction) (
 		return nil, record.Refuse(record.NotPossible, "No call is ticked, so nothing was decided. Tick those to run, or tap Decline all")
 	}
 	return calls, nil
+}
+
+// BoxesOf reads the id of a list of boxes. It returns the card, and which of the card's calls, counted from 0, the list is for.
+func BoxesOf(block string) (card string, from, to int, ok bool) {
+	parts := strings.Split(block, ":")
+	if len(parts) != 3 || block != itemsPrefix(parts[1])+parts[2] {
+		return "", 0, 0, false
+	}
+	group, err := strconv.ParseUint(parts[2], 10, 8)
+	return parts[1], int(group) * boxesPerGroup, int(group+1) * boxesPerGroup, err == nil && len(parts[2]) == 1
 }

@@ -69,6 +69,11 @@ func excerpt(s string, limit, lines int) string {
 // shortLine makes untrusted text into one short line.
 func shortLine(s string) string { return text.Cut(view.OneLine(s), longestLine) }
 
+// fewLines is the start of an error's text. Its later lines are marked, so that they cannot pass for the card's own words.
+func fewLines(s string) string {
+	return excerpt(view.Indent(strings.TrimSpace(s), "| "), longestLine, 4)
+}
+
 // push makes text inert as a message's top-level text, which Slack parses and phones show.
 func push(s string) string { return inert.Replace(text.Cut(s, 500)) }
 
@@ -138,8 +143,10 @@ func pushTo(ids []string, text string) string {
 
 func section(parts ...inline) slack.RichTextElement { return slack.NewRichTextSection(parts...) }
 
-func code(text string) slack.RichTextElement {
-	return &slack.RichTextPreformatted{Type: slack.RTEPreformatted, Elements: []inline{words(text)}}
+func code(text string) slack.RichTextElement { return codeOf([]inline{words(text)}) }
+
+func codeOf(parts []inline) slack.RichTextElement {
+	return &slack.RichTextPreformatted{Type: slack.RTEPreformatted, Elements: parts}
 }
 
 func quote(parts ...inline) slack.RichTextElement {

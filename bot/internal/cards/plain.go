@@ -113,7 +113,7 @@ func (p *plainDrawing) endParagraph() {
 func (p *plainDrawing) addButton(node gjson.Result) {
 	label, question := node.Get("text.text").Str, node.Get("confirm.text.text").Str
 	if label == approveTicked { // without boxes to untick, a batch is approved whole
-		label, question = "Approve all", strings.Replace(question, "ticked ", "", 1)
+		label, question = "Approve all", strings.NewReplacer("ticked ", "", ", and decline the others", "").Replace(question)
 	}
 	element := button(node.Get("action_id").Str, label, node.Get("value").Str)
 	if question != "" {

@@ -10,6 +10,7 @@ import (
 	"github.com/slack-go/slack"
 	"pgregory.net/rapid"
 
+	"github.com/assent-bot/assent/internal/builtin"
 	"github.com/assent-bot/assent/internal/record"
 	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 	"github.com/assent-bot/assent/internal/text"
@@ -50,7 +51,18 @@ func anyCard(t *rapid.T) *view.Card {
 		for n := range arguments {
 			value := s()
 			editable := view.Visible(value) == value && text.Length(value) <= longestInput
-			call.Fields = append(call.Fields, view.Field{Name: fmt.Sprint(text.Cut(s(), 300), n), Value: value, Editable: editable})
+			call.Fields = append(call.Fields, view.Field{Name: fmt.Sprint(n, text.Cut(s(), 300)), Value: value, Editable: editable, Pinned: n%3 > 0})
+		}
+		if rapid.Bool().Draw(t, "traced") {
+			call.Evidence = &record.Evidence{
+				Sources: []record.Source{{Value: s(), Kind: record.NotSeen}, {Value: s(), Kind: record.InResult, Tool: s(), Step: 1}},
+				Read:    &record.Reading{About: s(), Tool: s(), Text: s(), Fields: slices.Repeat([]record.ReadField{{Path: s(), Value: s()}}, 20)},
+			}
+		} else if count > 1 || preview == "" {
+			call.Client, call.Session, call.Builtin = s(), s(), builtin.Call{Command: s()}
+			if reviewed {
+				call.Builtin = builtin.Call{Diff: s()}
+			}
 		}
 		if reviewed {
 			call.Review = &record.Review{
@@ -66,9 +78,9 @@ func anyCard(t *rapid.T) *view.Card {
 		}
 	}
 	if rapid.IntRange(0, 4).Draw(t, "hold") == 4 {
-		return held(cardOf(calls...))
+		return held(cardOf(calls...)).Private()
 	}
-	return cardOf(calls...)
+	return cardOf(calls...).Private()
 }
 
 // safe checks what holds for every message, and returns what its blocks show.
@@ -151,11 +163,24 @@ func TestAnyAskMakesASafeCardThatMarksItsCuts(t *testing.T) {
 			}
 			return
 		}
-		for _, field := range first.Fields[:min(len(first.Fields), mostFields)] {
-			wholeOrMarked(t, drawn, "    "+text.Cut(view.OneLine(field.Name), 24)+": ", view.Indent(field.Value, "    | "))
+		if !card.Open {
+			first.Evidence = nil
 		}
-		if left := len(first.Fields) - mostFields; left > 0 && !strings.Contains(drawn, fmt.Sprintf("+%d more argument", left)) {
-			t.Fatalf("%d arguments are left out unsaid:\n%s", left, drawn)
+		values := first.Values()
+		shorts, longs, left, _ := choose(values, argumentsRoom)
+		for _, value := range shorts {
+			if !strings.Contains(drawn, pathOf(value)+": "+value.Shown("    | ")) {
+				t.Fatalf("the short value %q is not whole in:\n%s", value.Text, drawn)
+			}
+		}
+		for _, value := range longs {
+			wholeOrMarked(t, drawn, "    "+pathOf(value)+": ", value.Shown("    | "))
+		}
+		if len(longs) > 0 && slices.ContainsFunc(left, short) {
+			t.Fatalf("a long value is shown, and a short one is not:\n%s", drawn)
+		}
+		if len(left) > 0 && !strings.Contains(drawn, fmt.Sprintf("+%d more value", len(left))) {
+			t.Fatalf("%d values are left out unsaid:\n%s", len(left), drawn)
 		}
 		if !card.Open {
 			return
