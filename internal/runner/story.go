@@ -29,12 +29,12 @@ func (r *Runner) Story(tx *store.Tx, id string) *view.Story {
 		return nil
 	}
 	masker, complete := r.gate.RunMasker(tx, run)
-	t := &telling{Story: &view.Story{Closing: view.LoadClosing(tx, id), Steps: []view.StoryStep{}}, masker: masker, results: map[string]record.Result{}}
+	t := &telling{Story: &view.Story{Closing: view.LoadClosing(tx, id), Continues: run.Continues, Steps: []view.StoryStep{}}, masker: masker, results: map[string]record.Result{}}
 	if complete {
 		turns := store.Turns(id).All(tx)
 		t.outputs = store.Outputs(id).All(tx)
 		t.addBrief(tx.Brief(run.Brief))
-		t.addTurns(turns)
+		t.addTurns(turns[min(run.Inherited, len(turns)):])
 		if len(turns) == 0 && run.Usage.Total() > 0 {
 			t.Missing = "Its conversation and results are past transcript_retention, so only its calls are left."
 		}

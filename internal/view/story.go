@@ -13,11 +13,12 @@ import (
 // Story is the whole of a run, masked: what its model was told, what it said, and what came of each call.
 type Story struct {
 	*Closing
-	Model   string      `json:"model,omitempty"`
-	Prompt  string      `json:"prompt,omitempty"` // the system prompt
-	Tools   []string    `json:"tools,omitempty"`  // that the model was offered
-	Steps   []StoryStep `json:"steps"`
-	Missing string      `json:"missing,omitempty"` // why the conversation is left out
+	Continues string      `json:"continues,omitempty"` // the run whose conversation it goes on from
+	Model     string      `json:"model,omitempty"`
+	Prompt    string      `json:"prompt,omitempty"` // the system prompt
+	Tools     []string    `json:"tools,omitempty"`  // that the model was offered
+	Steps     []StoryStep `json:"steps"`
+	Missing   string      `json:"missing,omitempty"` // why the conversation is left out
 }
 
 // StoryStep is one turn of the model, with what it was told first and the calls that it made.
@@ -71,6 +72,9 @@ func (s *Story) Details() string {
 	out.WriteString(summary)
 	if s.Missing != "" {
 		fmt.Fprintf(&out, "\n%s\n", s.Missing)
+	}
+	if s.Continues != "" {
+		fmt.Fprintf(&out, "\nIt goes on from run %s, and its model saw that whole conversation too.\n", s.Continues)
 	}
 	if s.Prompt != "" {
 		fmt.Fprintf(&out, "\nThe model, %s, was offered %s.\n", OneLine(s.Model), cmp.Or(OneLine(text.List(s.Tools)), "no tool"))

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -91,13 +92,7 @@ func (s Site) Run(ctx context.Context, trial Trial) (*Report, error) {
 	logins := throwaway
 	if s.Real != nil {
 		logins = s.Real
-		err := s.Real.View(ctx, func(real *store.Tx) error {
-			return throwaway.Update(ctx, func(tx *store.Tx) error {
-				tx.CopyAgent(real, trial.Agent)
-				return nil
-			})
-		})
-		if err != nil {
+		if err := s.copyAgent(ctx, trial.Agent, throwaway); err != nil {
 			return nil, err
 		}
 	}
@@ -107,6 +102,24 @@ func (s Site) Run(ctx context.Context, trial Trial) (*Report, error) {
 	defer t.runner.Close()
 	return t.run(ctx, trial)
 }
+
+func (s Site) copyAgent(ctx context.Context, name string, to *store.Store) error {
+	agent, err := s.Catalog.Agent(name)
+	if err != nil {
+		return err
+	}
+	return s.Real.View(ctx, func(from *store.Tx) error {
+		return to.Update(ctx, func(tx *store.Tx) error {
+			tx.CopyAgent(from, name)
+			if slices.ContainsFunc(slices.Concat(agent.Rules, s.Settings.Rules), hasLimits) {
+				tx.CopyCounters(from, name)
+			}
+			return nil
+		})
+	})
+}
+
+func hasLimits(rule config.Rule) bool { return len(rule.Limits) > 0 }
 
 // trying is a trial under way.
 type trying struct {

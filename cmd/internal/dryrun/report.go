@@ -42,7 +42,7 @@ func (r *Report) String() string {
 		verdict, why := r.verdict(call)
 		fmt.Fprintf(&out, "%-12s %s %s\n", verdict, view.OneLine(call.Tool), view.OneLine(text.Cut(call.Shown(), longestArguments)))
 		if why != "" {
-			fmt.Fprintf(&out, "%-12s %s\n", "", view.OneLine(view.Sentence(why)))
+			fmt.Fprintf(&out, "%-12s %s\n", "", view.OneLine(why))
 		}
 		if call.State.Sent() {
 			sent++
