@@ -30,6 +30,13 @@ type Conn struct {
 // No other process or session ever has the same id, so a new id means that the state is gone.
 func (c *Conn) Session() string { return c.session.id }
 
+// UsedBy keeps the server from being stopped as idle while a run is live, for a slot that was acquired before the run was known.
+func (c *Conn) UsedBy(run string) {
+	c.host.pool.mu.Lock()
+	defer c.host.pool.mu.Unlock()
+	c.host.runs[run] = true
+}
+
 // Tool returns a tool as the server had it when the slot was acquired.
 func (c *Conn) Tool(fullName string) (record.Tool, bool) {
 	name, ours := strings.CutPrefix(fullName, c.target.Name+".")
