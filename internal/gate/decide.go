@@ -93,6 +93,13 @@ func (g *Gate) approve(tx *store.Tx, q *question, answer record.Answer) error {
 			unticked = append(unticked, call)
 			continue
 		}
+		enough, err := a.agree(tx, q.card, call, answer.Actor)
+		if err != nil {
+			return err
+		}
+		if !enough {
+			continue
+		}
 		approved = append(approved, call)
 		call.Decision = new(decision)
 		decision.Took = 0
@@ -101,7 +108,7 @@ func (g *Gate) approve(tx *store.Tx, q *question, answer record.Answer) error {
 			a.grant(tx, call, q.card.GrantTTL)
 		}
 	}
-	if len(unticked) == 0 {
+	if len(unticked) == 0 && len(approved) > 0 && !approved[0].Verdict.Joint() {
 		countApproval(tx, a, approved, took)
 	}
 	decision.Choice = record.Decline

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -50,12 +51,14 @@ func (g *Gate) Edit(tx *store.Tx, id string, actor record.Actor, typed map[strin
 		return err
 	}
 	// The edit is entered first, so that the run is never left without an open call.
-	if s.keepPreview(original, edited) {
+	kept, why := s.keepPreview(original, edited), s.editNeedsCard(q.card, original, edited.Call, actor)
+	if kept && why == "" {
 		edited.Decision = new(q.decision(tx, answer))
 		enter(tx, a, edited.Call)
 		release(tx, a, edited.Call, record.ByOwner, actor.ID)
 	} else {
-		s.askAboutEdit(edited, "An owner edited it, so it was looked up again. Nothing has run yet.")
+		s.askAboutEdit(edited, cmp.Or(why, "An owner edited it, so it was looked up again. Nothing has run yet."))
+		s.handOver(q.card, original, edited.Call, actor, kept)
 	}
 	original.Cause, original.Why = record.Edited, "an owner replaced it with an edited call"
 	conclude(tx, original, record.Cancelled, actor.ID, original.Why)
