@@ -14,22 +14,29 @@ func init() { register(doctorCommand) }
 
 func doctorCommand(sh *shell) *cobra.Command {
 	var options doctor.Options
+	var connection string
 	cmd := &cobra.Command{
 		Use: "doctor", GroupID: setUp, Args: takes(),
 		Short: "Check every connection, and say how to mend what fails",
 		Long: "Check Redis, Slack, each channel, owner and admin, each model, each MCP server and the rules that name its tools.\n" +
 			"It starts the servers but calls no tool, spends no tokens and messages nobody. A failure exits 1; a warning does not.\n" +
-			"With --live it also sends each agent's first request, with its prompt and tools, to its model. That spends tokens.",
-		Example: "  assent doctor\n  assent doctor --live\n  assent doctor --json",
+			"With --live it also sends each agent's first request, with its prompt and tools, to its model. That spends tokens.\n" +
+			"On an outside agent's machine, with --connection or with ASSENT_URL and no agent files, it checks only that connection.",
+		Example: "  assent doctor\n  assent doctor --live\n  assent doctor --json\n  assent doctor --connection connection.yaml",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			checks, tally := []view.Check{}, map[view.Health]int{}
-			doctor.Run(cmd.Context(), sh.configPath, options, func(check view.Check) {
+			report := func(check view.Check) {
 				checks = append(checks, check)
 				tally[check.Health]++
 				if !sh.json {
 					sh.showCheck(check)
 				}
-			})
+			}
+			if connection != "" || doctor.HasConnection() && sh.noInstallation() {
+				report(doctor.Connection(cmd.Context(), connection))
+			} else {
+				doctor.Run(cmd.Context(), sh.configPath, options, report)
+			}
 			if err := cmd.Context().Err(); err != nil {
 				return err
 			}
@@ -44,8 +51,14 @@ func doctorCommand(sh *shell) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&options.Live, "live", false, "send one real request for each agent, and run none of the calls in the reply")
+	connectionFlag(cmd, &connection)
 	sh.jsonFlag(cmd)
 	return cmd
+}
+
+func (sh *shell) noInstallation() bool {
+	settings, err := sh.settings()
+	return err == nil && absent(settings.AgentsDir)
 }
 
 func (sh *shell) showCheck(check view.Check) {

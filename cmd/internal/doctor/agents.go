@@ -28,6 +28,8 @@ func (d *doctor) checkTools(ctx context.Context, agent *config.Agent) {
 	}
 	if warnings := d.gate.Warnings(agent, tools); len(warnings) > 0 {
 		d.faults(subject, view.Doubtful, warnings)
+	} else if agent.Outside && complete {
+		d.say(subject, view.Healthy, "no fault was found, though only the client knows the names of its own tools", "")
 	} else if complete {
 		d.say(subject, view.Healthy, "every tool and argument that they name exists", "")
 	}

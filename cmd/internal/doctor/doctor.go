@@ -69,7 +69,9 @@ func Run(ctx context.Context, settingsPath string, options Options, report func(
 	for _, agent := range d.catalog.Agents() {
 		before := d.failures
 		d.checkTools(ctx, agent)
-		if options.Live {
+		if agent.Outside {
+			d.checkListener(ctx, agent)
+		} else if options.Live {
 			d.checkFirstRequest(ctx, agent, reachable[agent.Model] && d.failures == before)
 		}
 	}

@@ -14,7 +14,9 @@ import (
 func (d *doctor) checkModels(ctx context.Context) map[string]bool {
 	passed := map[string]bool{}
 	for _, agent := range d.catalog.Agents() {
-		passed[agent.Model] = false
+		if !agent.Outside {
+			passed[agent.Model] = false
+		}
 	}
 	for _, model := range slices.Sorted(maps.Keys(passed)) {
 		if err := d.runner.CheckModel(ctx, model); err != nil {

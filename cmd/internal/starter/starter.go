@@ -120,10 +120,19 @@ func render(path string, choices Choices) (File, error) {
 // It writes nothing where there are settings already, or where the agent would be handed someone's own files.
 func Write(dir string, files []File) error {
 	for _, name := range []string{"assent.yaml", AgentFile, "sample"} {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+		if exists(filepath.Join(dir, name)) {
 			return fmt.Errorf("%q exists already, so nothing was written; name a new folder, as in `assent init my-agents`", filepath.Join(dir, name))
 		}
 	}
+	return createAll(dir, files)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func createAll(dir string, files []File) error {
 	for i, file := range files {
 		err := create(filepath.Join(dir, file.Path), file.Data)
 		files[i].Kept = errors.Is(err, fs.ErrExist)
@@ -139,8 +148,8 @@ func create(path string, data []byte) error {
 		return err
 	}
 	mode := fs.FileMode(0o644)
-	if filepath.Base(path) == ".env.example" {
-		mode = 0o600 // cp passes it on to .env
+	if strings.HasPrefix(filepath.Base(path), ".env") {
+		mode = 0o600 // cp passes the example's on to .env
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
