@@ -1,16 +1,19 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/assent-bot/assent/bot/internal/cards"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 const (
@@ -28,14 +31,21 @@ type delivery struct {
 	attempt attempt
 	stored  record.Message
 	lookups []lookup // of the entries in to
-	content cards.Message
-	request chatRequest
-	hash    string
-	queued  string // the pace at which an earlier attempt took a place, until this one uses it
+	guests  []string // those of them that are a card's approvers and backups
+	people  []string
+	drawn   map[bool]*rendering // by whether it is for a direct message
+	queued  string              // the pace at which an earlier attempt took a place, until this one uses it
 
 	changed  []record.Place
 	deleted  []record.Place
 	problems []string // for the admins
+}
+
+// rendering is a message as it is sent to one kind of place.
+type rendering struct {
+	content cards.Message
+	request chatRequest
+	hash    string
 }
 
 // attempt is what a job that was put off remembers.
@@ -54,6 +64,9 @@ func (b *Bot) deliver(ctx context.Context, lease *store.Lease) error {
 	err := lease.View(ctx, func(tx *store.Tx) error {
 		d.drawing = b.drawing(tx, lease.Job.ID)
 		d.stored = *store.Message(lease.Job.ID).OrNew(tx)
+		if d.drawing != nil && d.card != "" {
+			d.guests = view.Guests(b.catalog, store.Card(d.card).OrNew(tx))
+		}
 		return nil
 	})
 	if err != nil {
@@ -63,27 +76,57 @@ func (b *Bot) deliver(ctx context.Context, lease *store.Lease) error {
 		return d.conclude(ctx, nil)
 	}
 	d.lookups = b.people.resolve(ctx, d.to)
-	people := memberIDs(d.lookups, &d.stored)
-	d.content = d.draw(people)
-	d.request = messageRequest(d.content)
-	d.hash = record.Hash(d.request.Text, string(d.request.Blocks))
-
-	err = d.redraw(ctx)
-	if err == nil && d.due && (d.stored.DeliveredAt.IsZero() || len(d.deleted) > 0) {
-		err = d.post(ctx, people)
-	}
-	return d.conclude(ctx, err)
+	d.people, d.drawn = memberIDs(d.lookups, &d.stored), map[bool]*rendering{}
+	return d.conclude(ctx, d.update(ctx))
 }
+
+func (d *delivery) update(ctx context.Context) error {
+	var unsent error
+	delivered := !d.stored.DeliveredAt.IsZero()
+	if d.due && delivered && d.newGuests() { // first, since Slack allows far fewer edits than posts
+		unsent = d.post(ctx)
+	}
+	if err := d.redraw(ctx); err != nil || unsent != nil { // a guest who cannot be reached must not keep the other copies stale
+		return cmp.Or(unsent, err)
+	}
+	if d.due && (!delivered || len(d.deleted) > 0) {
+		return d.post(ctx)
+	}
+	return nil
+}
+
+func (d *delivery) newGuests() bool {
+	return slices.ContainsFunc(d.guests, func(entry string) bool { return !slices.Contains(d.stored.Guests, entry) })
+}
+
+// rendering draws the message for a channel, a person or a direct message's channel.
+func (d *delivery) rendering(where string) *rendering {
+	direct := d.drawDirect != nil && where != d.channel && (cards.IsUserID(where) || directChannel.MatchString(where))
+	if d.drawn[direct] == nil {
+		draw := d.draw
+		if direct {
+			draw = d.drawDirect
+		}
+		r := &rendering{content: draw(d.people)}
+		r.request = messageRequest(r.content)
+		r.hash = record.Hash(r.request.Text, string(r.request.Blocks))
+		d.drawn[direct] = r
+	}
+	return d.drawn[direct]
+}
+
+var directChannel = regexp.MustCompile(`^D[A-Z0-9]+$`)
 
 func (d *delivery) redraw(ctx context.Context) error {
 	for _, place := range d.stored.Places {
-		if place.Drawn == d.hash {
+		hash := d.rendering(place.Channel).hash
+		if place.Drawn == hash {
 			continue
 		}
 		_, err := d.sendTo(ctx, "chat.update", store.Pace{Name: "edits", Interval: editInterval, Burst: burst}, place)
 		switch classify(err) {
 		case noFault:
-			place.Drawn = d.hash
+			place.Drawn = hash
 			d.changed = append(d.changed, place)
 		case uneditable, badDestination:
 			d.deleted = append(d.deleted, place)
@@ -99,7 +142,8 @@ func (d *delivery) redraw(ctx context.Context) error {
 }
 
 // post sends the message to its channel or, failing that, to each of its people.
-func (d *delivery) post(ctx context.Context, people []string) error {
+// Approvers and backups get a copy of their own, since they may not be in the channel.
+func (d *delivery) post(ctx context.Context) error {
 	var outage, doubtful error
 	for _, found := range d.lookups {
 		switch {
@@ -110,14 +154,18 @@ func (d *delivery) post(ctx context.Context, people []string) error {
 			d.problems = append(d.problems, fmt.Sprintf("Assent cannot reach an owner or admin, who also cannot decide: %v. Run `assent doctor`.", found.err))
 		}
 	}
+	people := d.people
 	if d.channel != "" && !d.stored.Direct {
-		err := d.postTo(ctx, d.channel)
-		if !d.closedTo(err) {
+		switch err := d.postTo(ctx, d.channel); {
+		case d.closedTo(err):
+			d.stored.Direct = true
+			d.problems = append(d.problems, fmt.Sprintf(
+				"Assent cannot post in the channel %s (%v), so its messages go to their owners directly. Invite the app to the channel, or change the agent's channel.", d.channel, err))
+		case err != nil || len(d.guests) == 0:
 			return err
+		default:
+			people = memberIDs(slices.DeleteFunc(slices.Clone(d.lookups), func(found lookup) bool { return !slices.Contains(d.guests, found.entry) }), &d.stored)
 		}
-		d.stored.Direct = true
-		d.problems = append(d.problems, fmt.Sprintf(
-			"Assent cannot post in the channel %s (%v), so its messages go to their owners directly. Invite the app to the channel, or change the agent's channel.", d.channel, err))
 	}
 	for _, person := range people {
 		if err := d.postTo(ctx, person); d.closedTo(err) {
@@ -141,13 +189,14 @@ func (d *delivery) closedTo(err error) bool {
 }
 
 func (d *delivery) postTo(ctx context.Context, to string) error {
-	if slices.ContainsFunc(d.stored.Places, func(place record.Place) bool { return place.To == to && !slices.Contains(d.deleted, place) }) {
+	there := func(place record.Place) bool { return place.To == to && !slices.Contains(d.deleted, place) }
+	if slices.ContainsFunc(d.stored.Places, there) || slices.ContainsFunc(d.changed, there) {
 		return nil
 	}
 	interval := time.Duration(float64(time.Second) / max(d.settings.Slack.PostsPerSecond, 0.001))
 	posted, err := d.sendTo(ctx, "chat.postMessage", store.Pace{Name: to, Interval: interval, Burst: burst}, record.Place{Channel: to})
 	if err == nil {
-		d.changed = append(d.changed, record.Place{To: to, Channel: posted.Channel, TS: posted.TS, Drawn: d.hash})
+		d.changed = append(d.changed, record.Place{To: to, Channel: posted.Channel, TS: posted.TS, Drawn: d.rendering(to).hash})
 	}
 	return err
 }
@@ -160,9 +209,10 @@ func (d *delivery) sendTo(ctx context.Context, method string, pace store.Pace, p
 	if err := d.lease.Confirm(ctx); err != nil {
 		return sent{}, err
 	}
-	request := d.request
+	drawn := d.rendering(place.Channel)
+	request := drawn.request
 	if d.attempt.Plain {
-		request = messageRequest(cards.Plain(d.content))
+		request = messageRequest(cards.Plain(drawn.content))
 	}
 	request.Channel, request.TS = place.Channel, place.TS
 	reply, err := d.send(ctx, method, request)
@@ -259,7 +309,8 @@ func (d *delivery) save(tx *store.Tx, complete bool) {
 	for _, problem := range d.problems {
 		d.log.Error(problem)
 	}
-	if len(d.changed)+len(d.deleted)+len(d.problems) == 0 && (!d.stored.DeliveredAt.IsZero() || len(d.stored.Places) == 0) {
+	greeted := complete && d.due && d.newGuests()
+	if len(d.changed)+len(d.deleted)+len(d.problems) == 0 && !greeted && (!d.stored.DeliveredAt.IsZero() || len(d.stored.Places) == 0) {
 		return
 	}
 	message := store.Message(id).OrNew(tx)
@@ -272,6 +323,9 @@ func (d *delivery) save(tx *store.Tx, complete bool) {
 		d.markThread(tx, id, place)
 	}
 	message.Direct = d.stored.Direct
+	if greeted {
+		message.Guests = d.guests
+	}
 	if d.card != "" {
 		message.Members = d.members()
 	}
