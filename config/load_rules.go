@@ -50,6 +50,8 @@ func readRule(v strict.Value, checkTool func(string) error, answerers []string) 
 		Approvers: people(approvers, "nobody could approve; name some people, or remove the key"),
 		Line:      v.Line,
 	}
+	trust := f.Get("trust_destinations")
+	rule.TrustDestinations = trust.Bool()
 	f.Done()
 	if err := checkTool(rule.Tool); err != nil && rule.Tool != "" {
 		tool.Fault("%v", err)
@@ -62,6 +64,9 @@ func readRule(v strict.Value, checkTool func(string) error, answerers []string) 
 	}
 	if ceiling.Given() && !rule.permits() {
 		ceiling.Fault("only an allow or notify rule has a ceiling; remove it")
+	}
+	if trust.Given() && !rule.permits() {
+		trust.Fault("only an allow or notify rule lets data go anywhere unasked; remove it")
 	}
 	if limits.Given() && rule.Action == Block {
 		limits.Fault("a block rule lets no call through, so there is nothing to limit; remove limits, or write action: allow")

@@ -18,6 +18,8 @@ type Rule struct {
 	Approvals int                  `json:"approvals,omitempty" jsonschema:"With ask or always_ask: how many different people must approve."`
 	Approvers []string             `json:"approvers,omitempty" jsonschema:"Who can give those approvals; by default the owners and backups."`
 	Line      int                  `json:"-"`
+
+	TrustDestinations bool `json:"trust_destinations,omitempty" jsonschema:"With allow or notify: you have weighed where this rule lets data go, so validate does not warn of it."`
 }
 
 // Limit bounds a tool's calls, or the sum of one of their arguments, over a rolling window.

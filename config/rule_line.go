@@ -26,6 +26,7 @@ func (r Rule) String() string {
 	line.add(r.Limits != nil, "limits", flowList(r.Limits, limitLine))
 	line.add(r.Approvals != 0, "approvals", strconv.Itoa(r.Approvals))
 	line.add(r.Approvers != nil, "approvers", flowList(r.Approvers, strict.Quote))
+	line.add(r.TrustDestinations, "trust_destinations", "true")
 	return line.String()
 }
 

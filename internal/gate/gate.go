@@ -60,7 +60,7 @@ func (g *Gate) compile(file *config.Agent) *agent {
 		return known.(*agent)
 	}
 	hours, _ := calendar.ParseHours(file.OwnerHours, file.Location) // the loader has checked it
-	a := &agent{Agent: file, policy: rule.Compile(file), hours: hours, masker: mask.New(g.settings.Secrets, file.Secrets)}
+	a := &agent{Agent: file, policy: rule.Compile(file).Under(g.settings), hours: hours, masker: mask.New(g.settings.Secrets, file.Secrets)}
 	a.limits = rule.CompileLimits(file.Rules, g.settings.Rules)
 	g.compiled.Store(file.Name, a)
 	return a

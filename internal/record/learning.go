@@ -72,6 +72,8 @@ type Proposal struct {
 	Asks      int        `json:"asks"`     // how many were replayed
 	Declines  int        `json:"declines"` // how many declined calls were checked
 
+	Irreversible bool `json:"irreversible,omitempty"` // the tool is; Narrow may then have no rules
+
 	By        string    `json:"by,omitempty"`
 	DecidedAt time.Time `json:"decided_at,omitzero"`
 	TookWider bool      `json:"took_wider,omitempty"`

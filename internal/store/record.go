@@ -58,6 +58,7 @@ func (tx *Tx) Load(keys ...Named) {
 
 // Forget drops what has been read and not changed, so that a long listing holds one page at a time.
 func (tx *Tx) Forget() {
+	tx.once = nil
 	for name, e := range tx.entries {
 		if !e.dirty {
 			delete(tx.entries, name)

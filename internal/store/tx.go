@@ -22,6 +22,7 @@ type Tx struct {
 	err   error
 
 	entries     map[string]*entry
+	once        map[string]any // see Once
 	counters    *counters
 	checks      []any
 	writes      []any
