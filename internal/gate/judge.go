@@ -55,11 +55,14 @@ func (g *Gate) Judge(tx *store.Tx, run, brief string, requests []record.Request)
 	s := &step{agent: a, tx: tx, run: run, memory: memory, briefID: brief, brief: tx.Brief(brief), learning: learning}
 	s.open = advance(tx, run, memory, len(requests))
 
-	calls := make([]*candidate, len(requests))
+	calls := make([]*candidate, 0, len(requests))
 	for i, request := range requests {
-		calls[i] = s.admit(i+1, request)
+		if !s.writesMemo(request) {
+			calls = append(calls, s.admit(i+1, request))
+		}
 	}
 	s.masker = g.masker(memory)
+	s.takeMemos(requests)
 	var grants []store.Named
 	for _, c := range calls {
 		s.describe(c)

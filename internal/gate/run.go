@@ -29,6 +29,7 @@ func (g *Gate) Seal(tx *store.Tx, run *record.Run) {
 		cancelUnstarted(tx, run.ID, memory, "the run has ended")
 	}
 	stopReminders(tx, memory.Cards, nil)
+	g.saveMemo(tx, run, memory)
 	memory.Agent, memory.Sealed = run.Agent, true
 	store.Memory(run.ID).Put(tx, memory)
 	tx.Log(record.Event{Kind: record.EventSealed, Run: run.ID, Detail: string(run.State)})

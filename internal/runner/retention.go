@@ -110,6 +110,8 @@ func trim(tx *store.Tx, id string) {
 		store.Message(record.OpeningSubject.Message(record.StepID(id, step+1))).Delete(tx)
 	}
 	store.Message(record.ClosingSubject.Message(id)).Delete(tx)
+	store.Message(record.ReportSubject.Message(id)).Delete(tx)
+	dropHandovers(tx, run)
 	store.Runs("").Remove(tx, id)
 	store.Runs(run.Agent).Remove(tx, id)
 	store.Run(id).Delete(tx)
