@@ -23,7 +23,7 @@ const (
 func (s *step) admit(position int, request record.Request) *candidate {
 	c := &candidate{Call: &record.Call{
 		ID: record.CallID(s.run, s.memory.Step, position), Agent: s.Name, Tool: text.Cut(request.Tool, 200),
-		At: s.tx.Now(), Brief: s.briefID,
+		At: s.tx.Now(), Brief: s.briefID, Caller: request.Caller,
 	}}
 	tool, known := s.brief.Tool(request.Tool)
 	if !known {
@@ -43,6 +43,7 @@ func (s *step) admit(position int, request record.Request) *candidate {
 	args, review := args.Without(record.ReviewArgument)
 	c.tool, c.args, c.facts = tool, args, s.policy.Facts(tool)
 	c.Args, c.Digest, c.Fingerprint = args.Raw(), args.Digest(), tool.Fingerprint
+	c.adopt()
 	if s.Review != config.ReviewOff {
 		c.Review, c.lacking = rule.ParseReview(review)
 	}
@@ -62,6 +63,7 @@ func (s *step) admit(position int, request record.Request) *candidate {
 
 // describe works out what people will see of a call. It waits until every secret of the step is known.
 func (s *step) describe(c *candidate) {
+	s.maskCaller(c)
 	c.Why = text.CutMiddle(s.masker.Text(c.Why), longestWhy)
 	if c.Digest == "" {
 		c.Effect.Title = "use " + c.Tool
@@ -86,13 +88,13 @@ func (a *agent) describe(call *record.Call, tool record.Tool, args rule.Args, ma
 
 // hostCall builds a preview, an undo or an edit. It is refused if its tool is missing, its arguments are wrong, or a rule blocks it.
 func (a *agent) hostCall(tx *store.Tx, call *record.Call, brief *record.Brief, args rule.Args, masker *mask.Masker) *record.Call {
-	call.Agent, call.Args, call.Digest = a.Name, args.Raw(), args.Digest()
+	call.Agent, call.Args, call.Digest = a.Name, args.Raw(), call.DigestOf(args.Digest())
 	tool, known := brief.Tool(call.Tool)
 	tool.Name = call.Tool
 	a.describe(call, tool, args, masker, nil)
 	verdict := a.judge(store.Learning(a.Name).OrNew(tx), tool, args)
 	call.Fingerprint, call.Verdict = tool.Fingerprint, stored(verdict)
-	if !known {
+	if !known || brief.AnyTool && !call.CallerRuns() {
 		refuse(call, record.Invalid, fmt.Sprintf("no server offers the tool %q", call.Tool))
 	} else if err := rule.Validate(tool, args); err != nil {
 		refuse(call, record.Invalid, text.CutMiddle(masker.Text(err.Error()), longestWhy))

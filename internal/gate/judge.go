@@ -119,7 +119,7 @@ func (s *step) decide(c *candidate) {
 		}
 		permit(c.Call, kind, c.Verdict.Rule, startBy)
 		if c.Verdict.Action == string(config.Notify) && !c.holds() {
-			if problem := s.undoProblem(c); problem != "" {
+			if problem := s.revertProblem(c); problem != "" {
 				c.escalate("It could not be reverted: " + problem + ".")
 			}
 		}
@@ -192,7 +192,7 @@ func (s *step) commit(calls []*candidate) {
 	for _, row := range view.SparedRows(ready, s.learning) {
 		store.Stats(s.Name).Add(s.tx, row, s.tx.Now())
 	}
-	if len(asks)+len(ready)+len(s.open) == 0 {
+	if len(asks)+len(ready)+len(s.open) == 0 && !s.memory.Outside {
 		wake(s.tx, s.run, s.Name)
 	}
 }

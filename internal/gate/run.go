@@ -15,7 +15,7 @@ import (
 
 // Open begins a run's memory and ledger.
 func (g *Gate) Open(tx *store.Tx, run *record.Run) {
-	store.Memory(run.ID).Put(tx, &record.Memory{Agent: run.Agent, Silent: run.Origin == record.FromTerminal})
+	store.Memory(run.ID).Put(tx, &record.Memory{Agent: run.Agent, Silent: run.Origin == record.FromTerminal, Outside: run.Origin == record.FromOutside})
 	tx.Log(record.Event{Kind: record.EventBegan, Run: run.ID, By: run.By, Detail: string(run.Origin)})
 	if run.Origin != record.FromRevert {
 		store.Stats(run.Agent).Add(tx, record.Row{ID: run.ID}, tx.Now())
@@ -59,6 +59,9 @@ func stop(tx *store.Tx, run string, memory *record.Memory, by string) {
 	store.Memory(run).Put(tx, memory)
 	tx.Log(record.Event{Kind: record.EventStopped, Run: run, By: by})
 	cancelUnstarted(tx, run, memory, "the run was stopped")
+	if memory.Outside {
+		tx.Queue(record.EndJob(run, memory.Agent))
+	}
 }
 
 func cancelUnstarted(tx *store.Tx, run string, memory *record.Memory, why string) {
@@ -86,7 +89,7 @@ func advance(tx *store.Tx, run string, memory *record.Memory, count int) []*reco
 	var open []*record.Call
 	var earlier, cards []string
 	for _, call := range openCalls(tx, run, memory) {
-		if call.State.Final() {
+		if call.State.Final() || handedOut(call) { // its result may never come
 			fold(memory, call)
 			continue
 		}
@@ -110,7 +113,7 @@ func fold(memory *record.Memory, call *record.Call) {
 		seen.Calls++
 		seen.Objects += call.Effect.Objects
 	}
-	if call.State == record.Done && irreversible(call) {
+	if (call.State == record.Done || call.State == record.Unreported || handedOut(call)) && irreversible(call) {
 		seen.Done = appendNew(seen.Done, call.Digest)
 	}
 	// Format 1 left these two until now.

@@ -167,7 +167,7 @@ func (g *Gate) Finish(tx *store.Tx, id string, outcome record.Outcome) {
 	switch {
 	case call.State != record.Done:
 		store.Errors(call.Run()).Add(tx, call.Tool)
-	case call.Kind == "" && call.Verdict.Action == string(config.Notify):
+	case call.Kind == "" && !call.CallerRuns() && call.Verdict.Action == string(config.Notify):
 		g.offerRevert(tx, memory, call, outcome.JSON)
 	}
 }

@@ -93,7 +93,11 @@ func conclude(tx *store.Tx, call *record.Call, state record.State, by, detail st
 	if turnedDown(call) || state == record.Unknown {
 		bind(tx, call)
 	}
-	store.OpenCalls(call.Run()).Join(tx, call.ID, stepJob(call.Run(), call.Agent))
+	if call.Outside() {
+		store.OpenCalls(call.Run()).Remove(tx, call.ID)
+	} else {
+		store.OpenCalls(call.Run()).Join(tx, call.ID, stepJob(call.Run(), call.Agent))
+	}
 	if call.Kind == record.PreviewCall {
 		step := record.StepOf(call.ID)
 		store.OpenPreviews(step).Join(tx, call.ID, showJob(step))
@@ -132,6 +136,8 @@ func stepJob(run, agent string) record.Job {
 func dispatch(tx *store.Tx, a *agent, call *record.Call) {
 	a.count(tx, call)
 	switch server, _, _ := strings.Cut(call.Tool, "."); {
+	case call.CallerRuns(): // it starts when its caller comes for it
+		return
 	case a.Servers[server].Concurrency == 1:
 		call.Sequence = call.Run() + ":" + server
 	case call.Twin != "" && call.Effect.Reversibility != string(config.Read):
@@ -155,6 +161,9 @@ func callJob(call *record.Call) record.Job {
 func save(tx *store.Tx, kind record.EventKind, call *record.Call, by, detail string) {
 	store.Call(call.ID).Put(tx, call)
 	logEvent(tx, kind, call, by, detail)
+	if call.Outside() {
+		followCaller(tx, call)
+	}
 }
 
 func logEvent(tx *store.Tx, kind record.EventKind, call *record.Call, by, detail string) {

@@ -27,8 +27,10 @@ func (r *Runner) Trim(ctx context.Context) error {
 		err := r.store.View(ctx, func(tx *store.Tx) error {
 			old = store.EndedRuns.All(tx, store.Span{To: tx.Now().Add(-r.settings.Retention), Limit: trimBatch})
 			for _, run := range store.PeekAll(tx, store.Run, old) {
-				if run.Brief != "" && !slices.Contains(briefs, run.Brief) {
-					briefs = append(briefs, run.Brief)
+				for _, brief := range run.Briefs() {
+					if !slices.Contains(briefs, brief) {
+						briefs = append(briefs, brief)
+					}
 				}
 			}
 			return nil
@@ -105,7 +107,7 @@ func trim(tx *store.Tx, id string) {
 	for _, call := range requestedCalls(tx, id) {
 		trimCall(tx, call)
 	}
-	for step := range run.Steps {
+	for step := range max(len(run.Steps), run.Outside.Steps) {
 		store.Message(record.ReminderSubject.Message(record.StepID(id, step+1))).Delete(tx)
 		store.Message(record.OpeningSubject.Message(record.StepID(id, step+1))).Delete(tx)
 	}
@@ -120,7 +122,9 @@ func trim(tx *store.Tx, id string) {
 	store.Outputs(id).Delete(tx)
 	store.Errors(id).Delete(tx)
 	store.OpenPreviews(id).Delete(tx)
-	store.BriefUsers(run.Brief).Remove(tx, id)
+	for _, brief := range run.Briefs() {
+		store.BriefUsers(brief).Remove(tx, id)
+	}
 	store.Stats(run.Agent).RemoveBefore(tx, run.Ended.Add(time.Millisecond))
 	tx.DeleteLedger(id)
 }

@@ -63,6 +63,9 @@ func (r *Runner) Begin(tx *store.Tx, run *record.Run) error {
 	if err != nil {
 		return record.Refuse(record.NotFound, "%v", err)
 	}
+	if err := checkOrigin(agent.Outside, run); err != nil {
+		return err
+	}
 	if len(run.Input) > maxInput {
 		return record.Refuse(record.NotPossible, "The input has %d bytes, and the limit is %d. Pass a reference that a tool can look up", len(run.Input), maxInput)
 	}
@@ -87,7 +90,9 @@ func (r *Runner) open(tx *store.Tx, run *record.Run) {
 	store.Runs("").Add(tx, run.ID, run.Began)
 	store.Runs(run.Agent).Add(tx, run.ID, run.Began)
 	r.gate.Open(tx, run)
-	tx.Queue(record.Job{Kind: record.StepJob, ID: run.ID, Agent: run.Agent})
+	if run.Origin != record.FromOutside {
+		tx.Queue(record.Job{Kind: record.StepJob, ID: run.ID, Agent: run.Agent})
+	}
 }
 
 // SetPaused stops an agent from starting runs, or lets it again. Live runs go on.

@@ -22,6 +22,9 @@ const (
 
 // stepInTurn takes a step once its agent has a slot at its provider.
 func (r *Runner) stepInTurn(ctx context.Context, lease *store.Lease) error {
+	if lease.Job.Kind == record.SessionJob {
+		return r.tend(ctx, lease)
+	}
 	var provider string
 	name := lease.Job.Agent
 	if agent := r.catalog.LastGood(name); agent != nil {
