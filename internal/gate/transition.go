@@ -70,6 +70,9 @@ func askAgain(tx *store.Tx, call *record.Call) {
 // start marks a ready call as about to be sent.
 func start(tx *store.Tx, call *record.Call) {
 	call.State = record.Started
+	if call.CallerRuns() { // its outcome may not be reported until its session ends, and its window must not wait for that
+		settle(tx, call)
+	}
 	save(tx, record.EventStarted, call, "", "")
 	tx.Replicated()
 }
