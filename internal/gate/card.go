@@ -142,6 +142,13 @@ func redrawCardOf(tx *store.Tx, memory *record.Memory, call *record.Call) {
 	}
 }
 
+// redrawSoon has a call's card say that it is now running, or queued again, unless its outcome comes first.
+func redrawSoon(tx *store.Tx, memory *record.Memory, call *record.Call) {
+	if call.Card != "" && !memory.Silent {
+		tx.SetTimer(touchJob(record.CardSubject, call.Card), tx.Now().Add(redrawDelay))
+	}
+}
+
 func touchJob(subject record.Subject, id string) record.Job {
 	return record.Job{Kind: record.TouchJob, ID: subject.Message(id)}
 }

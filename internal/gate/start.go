@@ -38,6 +38,7 @@ func (g *Gate) Start(tx *store.Tx, id string, tool record.Tool) (bool, error) {
 	}
 	a.count(tx, call) // against a limit that is newer than its permission
 	start(tx, call)
+	redrawSoon(tx, memory, call)
 	return true, nil
 }
 
@@ -145,6 +146,7 @@ func (g *Gate) Finish(tx *store.Tx, id string, outcome record.Outcome) {
 	excerpt := text.Cut(g.masker(memory).Text(outcome.Text), excerptLength)
 	if outcome.State == record.Ready {
 		unstart(tx, call, excerpt)
+		redrawSoon(tx, memory, call)
 		return
 	}
 	call.Excerpt = excerpt
