@@ -108,6 +108,9 @@ func (r *agentReader) read(f *strict.Fields) {
 	r.vars.note(r.Token)
 	r.ModelOptions = modelOptions(f.Get("model_options"))
 	r.readServers(spelled(f, "servers"))
+	if _, taken := r.Servers["assent"]; taken && r.Memory {
+		f.Accept("memory").Fault("the memo's tool is assent.remember, and a server is named assent too; rename the server")
+	}
 	for _, entry := range f.Get("tools").Entries() {
 		r.Tools = append(r.Tools, r.toolFacts(entry))
 	}

@@ -129,7 +129,7 @@ func TestALineThatReachesTheFileAfterItsRevokeAllowsNothing(t *testing.T) {
 		return d.lastGood("bea").accept(tx, proposal, false, owner)
 	})
 	d.revokeRule(proposal.ID)
-	d.must(d.splice(proposal)) // and the accepting process dies
+	d.must(d.splice("bea", learnedFrom(proposal), 3)) // and the accepting process dies
 	d.catalog.Reload()
 	d.mailIs(record.Waiting, "with the line in the file")
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -104,10 +105,13 @@ func auditRow(call *record.Call) AuditRow {
 			row.Permit = fmt.Sprintf("line %d", call.Verdict.Line)
 		}
 	}
+	for _, yes := range call.Agreed {
+		row.Answers = append(row.Answers, AuditAnswer{ID: yes.By, Name: yes.Name, Choice: record.Approve, At: yes.At})
+	}
 	if d := call.Decision; d != nil {
-		row.Answers = append(row.Answers, AuditAnswer{ID: d.By, Name: d.Name, Choice: d.Choice, At: d.At})
-		if d.Reason != "" {
-			row.Reason = d.Reason
+		row.Reason = cmp.Or(d.Reason, row.Reason)
+		if len(call.Agreed) == 0 || d.Choice != record.Approve { // the last agreement is also the decision
+			row.Answers = append(row.Answers, AuditAnswer{ID: d.By, Name: d.Name, Choice: d.Choice, At: d.At})
 		}
 	}
 	return row
