@@ -35,7 +35,8 @@ func (b *Bot) tapped(ctx context.Context, in *interaction) {
 		}
 	}
 	if t.action == cards.Tick {
-		return // ticks are read when a button is tapped
+		t.keepTicks(ctx)
+		return
 	}
 	var reply *cards.Message
 	err := t.act(ctx)

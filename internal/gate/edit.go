@@ -50,6 +50,7 @@ func (g *Gate) Edit(tx *store.Tx, id string, actor record.Actor, typed map[strin
 	if err != nil {
 		return err
 	}
+	s.traceEdit(original, edited.Call)
 	// The edit is entered first, so that the run is never left without an open call.
 	kept, why := s.keepPreview(original, edited), s.editNeedsCard(q.card, original, edited.Call, actor)
 	if kept && why == "" {
