@@ -98,8 +98,11 @@ func (t *tap) details(tx *store.Tx, message string) (string, error) {
 			return card.Details(), view.CheckOwner(card.Agent, owners, t.answerer(id))
 		}
 	case record.ClosingSubject:
-		if closing := view.LoadClosing(tx, id); closing != nil {
-			return closing.Details(), t.gate.CheckOwner(closing.Agent, t.actor())
+		if run := store.Run(id).Peek(tx); run != nil {
+			if err := t.gate.CheckOwner(run.Agent, t.actor()); err != nil {
+				return "", err
+			}
+			return t.runner.Story(tx, id).Details(), nil
 		}
 	case record.NoticeSubject:
 		if notice := view.LoadNotice(tx, id); notice != nil {
