@@ -25,8 +25,10 @@ const LongestDeadline = 21 * 24 * time.Hour
 const (
 	// margin separates an ask's expiry from the hook's deadline, and that from the client's timeout.
 	margin = time.Minute
-	// reportTimeout bounds a hook that only reports. Codex allows no more at a session's end.
-	reportTimeout = 3 * time.Second
+	// reportTimeout bounds a hook that only reports.
+	reportTimeout = 30 * time.Second
+	// codexEndTimeout is the most that Codex allows a hook at a session's end.
+	codexEndTimeout = 3 * time.Second
 )
 
 //go:embed scripts
@@ -166,9 +168,9 @@ func (s settings) codex() (string, error) {
 		"features.hooks=true", `web_search="disabled"`, `sandbox_mode="workspace-write"`,
 		// A model that calls tools from JavaScript would otherwise stop waiting after 30 seconds.
 		fmt.Sprintf("features.code_mode.default_exec_yield_time_ms=%d", s.timeout().Milliseconds()),
-		hook("PreToolUse", s.gateCommand(), s.timeout()),
+		hook("PreToolUse", s.gateCommand(), s.timeout()), hook("SessionEnd", s.hookCommand(), codexEndTimeout),
 	}
-	for _, event := range s.reporting("Stop", "PostToolUse", "SessionEnd") {
+	for _, event := range s.reporting("Stop", "PostToolUse") {
 		overrides = append(overrides, hook(event, s.hookCommand(), reportTimeout))
 	}
 	if s.server != "" {

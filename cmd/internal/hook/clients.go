@@ -23,6 +23,8 @@ type Client struct {
 	oneAtATime bool
 	// noCallIDs is set if its events do not say which call they are about.
 	noCallIDs bool
+	// namesServers is set if its events say which MCP server a call goes to.
+	namesServers bool
 }
 
 // moment is what an event says has happened.
@@ -46,7 +48,7 @@ var clients = map[string]Client{
 		events: map[string]moment{"PreToolUse": beforeCall, "PostToolUse": afterCall, "Stop": finalAnswer, "SessionEnd": sessionEnd},
 	},
 	"gemini": {
-		title: "Gemini CLI", Deadline: 45 * time.Second, allow: geminiAllow, deny: geminiDeny, noCallIDs: true,
+		title: "Gemini CLI", Deadline: 45 * time.Second, allow: geminiAllow, deny: geminiDeny, noCallIDs: true, namesServers: true,
 		events: map[string]moment{"BeforeTool": beforeCall, "AfterTool": afterCall, "AfterAgent": finalAnswer, "SessionEnd": sessionEnd},
 	},
 }

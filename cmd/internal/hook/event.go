@@ -59,20 +59,6 @@ func readEvent(ctx context.Context, in io.Reader) (event, error) {
 	}
 }
 
-// goesTo reports whether the call is to the client's MCP server of that name, which is at route.
-// Where the client does not name the server, a tool is mcp__SERVER__TOOL. A server whose own name
-// goes on with underscores gives a look-alike, and the route's tools never have two in a row.
-func (e event) goesTo(server, route string) bool {
-	if server == "" {
-		return false
-	}
-	if e.MCP.Server != "" {
-		return e.MCP.Server == server && e.MCP.URL == route
-	}
-	tool, ok := strings.CutPrefix(e.Tool, "mcp__"+server+"__")
-	return ok && tool != "" && !strings.Contains("_"+tool, "__")
-}
-
 // outcome reads whether the tool succeeded, and its output as text where the shape is a known one.
 func (e event) outcome(at moment) (ok bool, text string) {
 	if at == afterFailure {

@@ -83,7 +83,7 @@ func (c Client) decide(ctx context.Context, options Options, e event, out io.Wri
 	if err != nil {
 		return output{}, err
 	}
-	if e.goesTo(options.MCPServer, connection.MCPRoute()) {
+	if c.routed(ctx, connection, options.MCPServer, e) {
 		return c.allow(e, wire.Answer{}) // the route judges it
 	}
 	if e.Tool == "" || !strings.HasPrefix(string(e.Input), "{") {
@@ -91,7 +91,7 @@ func (c Client) decide(ctx context.Context, options Options, e event, out io.Wri
 	}
 	var others caller.Others
 	if c.oneAtATime {
-		others = laterCalls(e, func(tool string) bool { return event{Tool: tool}.goesTo(options.MCPServer, "") })
+		others = laterCalls(e, options.MCPServer)
 	}
 	ask := wire.Ask{Tool: e.Tool, Args: e.Input, ID: e.CallID, Session: e.Session, Folder: e.Folder, Client: c.title}
 	answer, err := connection.Ask(ctx, ask, others)
@@ -120,7 +120,7 @@ func (c Client) report(ctx context.Context, options Options, e event, at moment)
 		return errors.New("the event names no session")
 	case at == finalAnswer || at == sessionEnd:
 		return connection.End(ctx, e.Session, cmp.Or(e.LastMessage, e.PromptResponse))
-	case e.goesTo(options.MCPServer, connection.MCPRoute()):
+	case c.routed(ctx, connection, options.MCPServer, e):
 		return nil
 	}
 	ok, text := e.outcome(at)

@@ -21,9 +21,9 @@ const (
 	mostLooks = 120
 )
 
-// laterCalls reads the calls that follow e's in its step from Claude Code's transcript, and leaves out those that skip picks.
+// laterCalls reads the calls that follow e's in its step from Claude Code's transcript, but not those to the MCP route.
 // The format is no contract. If it cannot be read, each call simply asks when its own hook fires.
-func laterCalls(e event, skip func(tool string) bool) caller.Others {
+func laterCalls(e event, mcpServer string) caller.Others {
 	if e.Transcript == "" || e.Session == "" || e.CallID == "" || e.SubAgent != "" {
 		return nil
 	}
@@ -36,7 +36,8 @@ func laterCalls(e event, skip func(tool string) bool) caller.Others {
 		for _, call := range calls {
 			call.Args = withFullPath(call.Args, e.Folder)
 			size := len(call.ID) + len(call.Tool) + len(call.Args)
-			if !skip(call.Tool) && len(call.Args) <= wire.MaxArgs && size <= room && len(others) < wire.MaxOthers {
+			_, routed := toolOf(mcpServer, call.Tool)
+			if !routed && len(call.Args) <= wire.MaxArgs && size <= room && len(others) < wire.MaxOthers {
 				others, room = append(others, call), room-size
 			}
 		}
