@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/assent-bot/assent/internal/record"
 )
@@ -19,13 +20,14 @@ const (
 )
 
 // wording finds any of several ways to say a thing, each from the start of a word.
-type wording struct{ pattern *regexp.Regexp }
+// Its pattern is compiled on first use, since every command would otherwise pay for it, the hook included.
+type wording struct{ pattern func() *regexp.Regexp }
 
 func words(ways string) wording {
-	return wording{regexp.MustCompile(`(?i)(^|[^\pL\pN])(` + ways + `)`)}
+	return wording{sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(^|[^\pL\pN])(` + ways + `)`) })}
 }
 
-func (w wording) in(text string) bool { return w.pattern.MatchString(text) }
+func (w wording) in(text string) bool { return w.pattern().MatchString(text) }
 
 var (
 	namesAnAction = words(`leav|left|keep|kept|as.is|unchanged|skip|wait|ask|delet|remov|mov|cop(y|ie)|renam|nam(e|ing)|call|us(e|ing)\b|add|inclu|omit|drop|` +
