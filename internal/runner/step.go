@@ -221,7 +221,10 @@ func (r *Runner) record(tx *store.Tx, agent *config.Agent, p *progress, told []r
 		for i, call := range reply.Calls {
 			requests[i], run.WireIDs = record.Request{Tool: call.Tool, Args: call.Args}, append(run.WireIDs, call.WireID)
 		}
-		return r.gate.Judge(tx, id, run.Brief, requests)
+		if err := r.gate.Judge(tx, id, run.Brief, requests); err != nil {
+			return err
+		}
+		r.gate.Trace(tx, id, slices.Concat(p.turns, told), p.outputs)
 	}
 	return nil
 }
