@@ -10,7 +10,7 @@ var reads = Entries("ls", "cat", "grep", "head", "echo", "cd", "printf", "test",
 
 func TestAListPermitsALineOfListedCommands(t *testing.T) {
 	for _, text := range []string{
-		"ls", "ls -la *.go src/[ab]?", "cd src && ls | head -5; echo done", "ls || echo none", "ls &", "! ls", "time ls",
+		"ls", "ls -la *.go src/[ab]?", "cd src && ls | head -5; echo done", "ls || echo none", "ls &", "! ls",
 		"grep -E 'a|b; rm x' notes.txt", `grep "a$" x`, `grep -E "^a$|b" x`, `echo '$(rm a)' "\$HOME" \$x`, `"l"s`, `\ls`,
 		"git status 2>&1", "cat a 2>/dev/null", "ls &>/dev/null", "ls >&2", "cat < notes.txt", "cat <<< text", "ls ~/src",
 		"# look first\nls", "ls \\\n  -la", "(cd a; ls) && { ls; }", "if ls a; then cat a; else echo no; fi", "echo {} {a}",
@@ -24,7 +24,7 @@ func TestAListPermitsALineOfListedCommands(t *testing.T) {
 
 func TestAListPermitsNothingElseThatCouldAct(t *testing.T) {
 	for obstacle, texts := range map[string][]string{
-		"": {"ls; make", "lsblk", "git statusx", "git -C d status", "/bin/ls", "LS", "git", "timeout 5 ls", "git statu?", "cat <<'EOF' | make\nx\nEOF", "(ls; make)"},
+		"": {"ls; make", "lsblk", "git statusx", "git -C d status", "/bin/ls", "LS", "git", "timeout 5 ls", "ls | time ls", "git statu?", "cat <<'EOF' | make\nx\nEOF", "(ls; make)"},
 
 		"no command":    {"", "# nothing", "</dev/null"},
 		"$ expansion":   {"cat $(ls)", "cat `ls`", `echo "$HOME"`, "echo ${_@P}", "cat <(ls)", `echo $'\x41'`, `echo $"a"`, "cat <<EOF\n$(ls)\nEOF", "echo $=x"},
@@ -61,8 +61,8 @@ func TestAGuardFindsItsCommandWhereverItStands(t *testing.T) {
 				"ls > $(rm a)", "echo ${x:-$(rm a)}", "/bin/rm a", `"$D"/rm a`, `\rm a`, "r''m a", "RM a", "r? a", "{rm,a}", `$'\x72m' a`, "x=rm; $x a", "A=1 rm a",
 				"sh -c 'rm a'", `bash -lc "ls; sh -c 'rm a'"`, "bash -o pipefail -c 'rm a'", `sh -c "$x"`, "eval rm a", "echo rm a | sh", "bash <<EOF\nrm a\nEOF",
 				"sudo -u me rm a", "env -i A=1 rm a", "timeout -s KILL 5 nice -n 1 rm a", "ls | xargs -0 rm", "ls | xargs -I X X", "ls | xargs env", "command rm a",
-				`find . -exec rm {} \;`, "find . -exec sh -c 'rm a' ';'", "ssh host 'ls; rm a'", "echo rm a | sudo -s", "trap 'rm a' EXIT", "watch -n 1 'rm a'",
-				"docker exec -it box rm a", "uv run rm a", "echo ${_@P}", "x='a[$(rm a)]'; echo $((x))", "alias x=rm", "ls 'a",
+				`find . -exec rm {} \;`, "find . -exec sh -c 'rm a' ';'", "ssh host 'ls; rm a'", "echo rm a | sudo -s", "trap 'a=1; rm a' EXIT", "watch -n 1 'rm a'",
+				"ls | time -f %e rm a", "env -S 'A=1 rm a'", "env -S'rm a'", "docker exec -it box rm a", "uv run rm a", "echo ${_@P}", "x='a[$(rm a)]'; echo $((x))", "alias x=rm", "ls 'a",
 			},
 			[]string{
 				"echo rm", "grep 'a; rm b' c", "git rm a", "rmdir a", "cat <<'EOF' > a\n$(rm a)\nEOF", "echo $HOME $((1+i))", `"$D"/python a`, "bash build.sh",

@@ -64,7 +64,9 @@ func nests(node syntax.Node) bool {
 // visit names what is harmless, so that syntax which it does not know permits nothing.
 func (s *script) visit(node syntax.Node, depth int) {
 	switch node := node.(type) {
-	case *syntax.File, *syntax.Lit, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.WhileClause, *syntax.TimeClause:
+	case *syntax.File, *syntax.Lit, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.WhileClause:
+	case *syntax.TimeClause:
+		s.timed(node, depth)
 	case *syntax.Stmt:
 		s.statement(node)
 	case *syntax.CallExpr:
@@ -122,6 +124,23 @@ func (s *script) statement(node *syntax.Stmt) {
 	}
 }
 
+// timed takes time for a program, as bash does in the middle of a pipeline. That one has options of its own.
+func (s *script) timed(node *syntax.TimeClause, depth int) {
+	c := command{plain("time")}
+	inner := node.Stmt
+	for inner != nil {
+		if pipe, ok := inner.Cmd.(*syntax.BinaryCmd); ok {
+			inner = pipe.X
+			continue
+		}
+		if call, ok := inner.Cmd.(*syntax.CallExpr); ok {
+			c = append(c, wordsOf(call)...)
+		}
+		break
+	}
+	s.add(c, depth)
+}
+
 func (s *script) quoted(node syntax.Node, dollar bool) {
 	if dollar {
 		s.acts(expands)
@@ -142,14 +161,13 @@ func (s *script) call(node *syntax.CallExpr, depth int) {
 	if len(node.Args) == 0 {
 		return
 	}
-	c := make(command, len(node.Args))
-	for i, arg := range node.Args {
-		c[i] = wordOf(arg)
-		if !c[i].braces {
+	c := wordsOf(node)
+	for _, w := range c {
+		if !w.braces {
 			continue
 		}
 		s.acts("has a brace expansion")
-		if strings.Contains(c[i].literal, "$") { // braces expand first, and can put an expansion together
+		if strings.Contains(w.literal, "$") { // braces expand first, and can put an expansion together
 			s.giveUp("has a $ in a brace expansion")
 		}
 	}
@@ -157,6 +175,10 @@ func (s *script) call(node *syntax.CallExpr, depth int) {
 		s.acts(setsVariable)
 		s.evaluates = true
 	}
+	s.add(c, depth)
+}
+
+func (s *script) add(c command, depth int) {
 	if !s.inner {
 		s.written = append(s.written, c)
 	}

@@ -64,6 +64,14 @@ type wordBuilder struct {
 	braces      bool
 }
 
+func wordsOf(call *syntax.CallExpr) command {
+	c := make(command, len(call.Args))
+	for i, arg := range call.Args {
+		c[i] = wordOf(arg)
+	}
+	return c
+}
+
 func wordOf(node *syntax.Word) word {
 	var b wordBuilder
 	b.add(node.Parts, false)

@@ -142,11 +142,27 @@ func (c command) placeholder() string {
 	return "{}"
 }
 
+// startsWithScriptOption reports whether one of the leading options has a space in it, as in env -S'rm a'.
+func (c command) startsWithScriptOption() bool {
+	for _, w := range c {
+		if !isOption(w.start()) {
+			break
+		}
+		if strings.ContainsAny(w.literal, " \t\n") {
+			return true
+		}
+	}
+	return false
+}
+
 func (l *Line) followWrapper(c command, w wrapper, depth int) {
 	name := c[0].program().literal
 	positions := c.after(w.subcommand)
 	for range w.operands + 1 {
 		starts := c.operandsFrom(positions)
+		if len(positions) > 0 && c[positions[0]:].startsWithScriptOption() {
+			l.giveUp("may give a command as part of an option")
+		}
 		if len(starts) == 0 && len(positions) > 0 && slices.Contains(loginShells, name) {
 			l.giveUp(readsInput)
 		}
@@ -157,7 +173,7 @@ func (l *Line) followWrapper(c command, w wrapper, depth int) {
 			}
 			positions = append(positions, i+1)
 			switch run := c[i:]; {
-			case assignment.MatchString(run[0].start()):
+			case (name == "env" || name == "sudo") && assignment.MatchString(run[0].start()) && !c[i-1].mayTakeValue():
 			case name == "xargs" && c[i-1].is("-I"):
 			case name == "xargs", name == "parallel":
 				l.follow(append(slices.Clone(run).filling(c.placeholder()), anyWords), depth)
