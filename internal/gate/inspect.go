@@ -16,6 +16,17 @@ import (
 // Explain says what the rules do with one call, and why. With a Tx it also uses the tool's schema from the agent's
 // last run, the accepted rules and the grants; tx may be nil.
 func (g *Gate) Explain(tx *store.Tx, name, toolName, rawArgs string) (view.Explanation, error) {
+	return g.ExplainAt(tx, name, toolName, rawArgs, Where{})
+}
+
+// Where places a call that is only explained. Either part may be empty.
+type Where struct {
+	Run    string // as whose next call it is judged
+	Folder string
+}
+
+// ExplainAt is Explain for a call in a run or a folder.
+func (g *Gate) ExplainAt(tx *store.Tx, name, toolName, rawArgs string, where Where) (view.Explanation, error) {
 	a, err := g.agent(name)
 	if err != nil {
 		return view.Explanation{}, err
@@ -25,12 +36,23 @@ func (g *Gate) Explain(tx *store.Tx, name, toolName, rawArgs string) (view.Expla
 		return view.Explanation{}, err
 	}
 	args, _ = args.Without(record.ReviewArgument)
+	context := rule.Context{Folder: where.Folder}
+	if tx != nil && where.Run != "" {
+		if run := store.Run(where.Run).Peek(tx); run == nil || run.Agent != name {
+			return view.Explanation{}, record.Refuse(record.NotFound, "%s has no run %q; `assent runs` lists them", name, where.Run)
+		}
+		context.Seen = seenBefore(tx, where.Run, afterEveryStep)
+	}
+	args = args.In(context)
 	tool, known, learning := record.Tool{}, false, &record.Learning{}
 	if tx != nil {
 		learning = store.Learning(name).OrNew(tx)
 		tool, known = view.LatestBrief(tx, name).Tool(toolName)
 	}
 	callerRuns := a.policy.CallerRuns(toolName)
+	if callerRuns && tx != nil {
+		tool, _ = tx.Brief(record.CallersBrief).Tool(toolName)
+	}
 	tool.Name = toolName
 
 	judged := a.judge(learning, tool, args)
@@ -92,19 +114,34 @@ func (g *Gate) Replay(tx *store.Tx, name string, current, changed *config.Agent,
 			}
 			tool, _ := tx.Brief(call.Brief).Tool(call.Tool)
 			tool.Name = call.Tool
-			was, now := call.Verdict, stored(after.Judge(tool, args))
+			args = g.recalled(tx, call, args)
+			if !args.SeenKnown() && (after.UsesSeen(tool) || before != nil && before.UsesSeen(tool)) {
+				replay.Skipped++
+				continue
+			}
+			judged := after.Judge(tool, args)
+			was, now := call.Verdict, stored(judged)
 			if before != nil {
 				was = stored(before.Judge(tool, args))
 			}
 			replay.Calls++
 			if was.Action != now.Action {
 				replay.Changes = append(replay.Changes, view.Change{
-					Call: call.ID, At: call.At, Tool: call.Tool, Title: call.Effect.Title, State: call.State, Was: was.Action, Now: now.Action, Line: now.Line,
+					Call: call.ID, At: call.At, Tool: call.Tool, Title: call.Effect.Title, State: call.State, Was: was.Action, Now: now.Action, Line: now.Line, File: judged.File,
 				})
 			}
 		}
 	}
 	return replay
+}
+
+// SharedWarnings lists what is legal in the settings' rules but probably not meant.
+func (g *Gate) SharedWarnings() config.Faults {
+	var warnings config.Faults
+	for _, warning := range rule.SharedWarnings(g.settings) {
+		warnings = append(warnings, config.Fault{File: g.settings.RulesPath, Line: warning.Line, Message: warning.Message})
+	}
+	return warnings
 }
 
 // Warnings lists what is legal in an agent's file but probably not meant. Given its tools, it checks their names too.

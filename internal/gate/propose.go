@@ -44,6 +44,13 @@ func countApproval(tx *store.Tx, a *agent, calls []*record.Call, took time.Durat
 	tx.Queue(proposeJob(topicOf(first)))
 }
 
+// countFailure has a proposal worked out again once an approved call has failed, since its approval may have been counted.
+func countFailure(tx *store.Tx, call *record.Call) {
+	if call.State == record.Failed && call.Kind == "" && call.Verdict.Action == string(config.Ask) && call.Permit != nil && call.Permit.Kind == record.ByOwner {
+		tx.Queue(proposeJob(topicOf(call)))
+	}
+}
+
 // countDecline resets the count and withdraws the open proposal, in the decline's own commit.
 func countDecline(tx *store.Tx, call *record.Call) {
 	declined := store.Declined(call.Agent, call.Tool)
@@ -105,10 +112,10 @@ func (g *Gate) reconsider(tx *store.Tx, about record.Topic) {
 	if err != nil || tx.Now().Before(topic.SilentUntil) {
 		return
 	}
-	open, draft := openProposal(tx, topic), a.draft(tx, topic)
+	open, draft := openProposal(tx, topic), g.draft(tx, a, topic)
 	switch {
 	case draft == nil && open != nil:
-		open.Outcome = "the agent's rules have changed, or the approvals behind it are over 30 days old"
+		open.Outcome = "the agent's rules have changed, or the calls behind it have failed or are over 30 days old"
 		closeProposal(tx, topic, open, record.Withdrawn)
 	case draft == nil:
 	case open == nil:
@@ -149,7 +156,7 @@ type evidence struct {
 	args      map[string]rule.Args // of the approved calls that the topic's rule would still ask about
 }
 
-func (a *agent) gather(tx *store.Tx, topic *record.Topic) evidence {
+func (g *Gate) gather(tx *store.Tx, a *agent, topic *record.Topic) evidence {
 	found := evidence{learning: store.Learning(a.Name).OrNew(tx), args: map[string]rule.Args{}}
 	var ids []string
 	for _, approval := range store.Approvals(topic.ID()).All(tx) {
@@ -160,7 +167,7 @@ func (a *agent) gather(tx *store.Tx, topic *record.Topic) evidence {
 	if len(found.approvals) < a.ProposeAfter {
 		return found
 	}
-	for _, call := range slices.Backward(store.PeekAll(tx, store.Call, ids)) {
+	for _, call := range slices.Backward(withoutFailures(store.PeekAll(tx, store.Call, ids))) {
 		if found.tool.Name == "" {
 			found.tool, _ = tx.Brief(call.Brief).Tool(call.Tool)
 		}
@@ -168,6 +175,7 @@ func (a *agent) gather(tx *store.Tx, topic *record.Topic) evidence {
 		if err != nil || call.Fingerprint != found.tool.Fingerprint {
 			continue
 		}
+		args = g.recalled(tx, call, args)
 		if learned, _ := a.learned(found.learning, topic.Asker, found.tool, args); learned != nil {
 			continue
 		}
@@ -178,13 +186,33 @@ func (a *agent) gather(tx *store.Tx, topic *record.Topic) evidence {
 	return found
 }
 
+// withoutFailures leaves out the calls of each scope that has failed and never succeeded, also those that have not ended yet.
+func withoutFailures(calls []*record.Call) []*record.Call {
+	scope := func(call *record.Call) string {
+		if call.Scope == nil {
+			return call.Digest
+		}
+		return rule.ScopeKey(*call.Scope)
+	}
+	failed, succeeded := map[string]bool{}, map[string]bool{}
+	for _, call := range calls {
+		switch call.State {
+		case record.Failed:
+			failed[scope(call)] = true
+		case record.Done:
+			succeeded[scope(call)] = true
+		}
+	}
+	return slices.DeleteFunc(calls, func(call *record.Call) bool { return failed[scope(call)] && !succeeded[scope(call)] })
+}
+
 // draft works out the proposal that a topic's approvals support, or nil.
-func (a *agent) draft(tx *store.Tx, topic *record.Topic) *record.Proposal {
-	found := a.gather(tx, topic)
+func (g *Gate) draft(tx *store.Tx, a *agent, topic *record.Topic) *record.Proposal {
+	found := g.gather(tx, a, topic)
 	if a.ProposeAfter == 0 || len(found.args) == 0 {
 		return nil
 	}
-	var approved, declined []rule.Args
+	var approved []rule.Args
 	for _, approval := range found.approvals {
 		for _, id := range approval.Calls {
 			if args, ok := found.args[id]; ok {
@@ -192,8 +220,13 @@ func (a *agent) draft(tx *store.Tx, topic *record.Topic) *record.Proposal {
 			}
 		}
 	}
-	for _, raw := range store.Declined(a.Name, topic.Tool).All(tx, store.Span{From: tx.Now().Add(-history)}) {
-		if args, err := rule.Parse(raw); err == nil {
+	asks, refusals := g.askedUnder(tx, topic)
+	var declined []rule.Args
+	declines := store.Declined(a.Name, topic.Tool).All(tx, store.Span{From: tx.Now().Add(-history)})
+	for _, raw := range declines {
+		if known := refusals[raw]; known != nil {
+			declined = append(declined, known...)
+		} else if args, err := rule.Parse(raw); err == nil {
 			declined = append(declined, args)
 		}
 	}
@@ -205,14 +238,16 @@ func (a *agent) draft(tx *store.Tx, topic *record.Topic) *record.Proposal {
 			return ok && inNarrow(args)
 		})
 	})
-	if len(behind) < a.ProposeAfter {
+	if len(behind) < a.ProposeAfter || rules.OnlyRepeats && rules.Wider == nil {
 		return nil
 	}
 
-	asks := askedUnder(tx, topic)
 	proposal := &record.Proposal{
 		Agent: a.Name, Tool: topic.Tool, Asker: topic.Asker, State: record.Open, Approvals: behind,
-		Narrow: a.option(rules.Narrow, found, asks), Asks: len(asks), Declines: len(declined),
+		Asks: len(asks), Declines: len(declines), Irreversible: a.policy.Facts(found.tool).Reversibility == config.Irreversible,
+	}
+	if !rules.OnlyRepeats {
+		proposal.Narrow = a.option(rules.Narrow, found, asks)
 	}
 	if found.asker != nil {
 		proposal.AskerLine = found.asker.Line
@@ -224,27 +259,30 @@ func (a *agent) draft(tx *store.Tx, topic *record.Topic) *record.Proposal {
 	return proposal
 }
 
-// askedUnder returns the arguments of the latest asks under a topic.
-func askedUnder(tx *store.Tx, topic *record.Topic) []rule.Args {
-	var asks []rule.Args
+// askedUnder returns the arguments of the latest asks under a topic, and of the tool's declined ones by their text.
+func (g *Gate) askedUnder(tx *store.Tx, topic *record.Topic) (asks []rule.Args, declined map[string][]rule.Args) {
+	declined = map[string][]rule.Args{}
 	span := store.Span{From: tx.Now().Add(-history), NewestFirst: true, Limit: replayedAsks}
 	for page := range store.Asked(topic.Agent, topic.Tool).Pages(tx, span) {
 		for _, call := range store.PeekAll(tx, store.Call, page) {
-			if args, err := rule.Parse(call.Args); err == nil && call.Verdict.Rule == topic.Asker && call.Escalated == "" {
+			args, err := rule.Parse(call.Args)
+			if err != nil {
+				continue
+			}
+			args = g.recalled(tx, call, args)
+			if call.Verdict.Rule == topic.Asker && call.Escalated == "" {
 				asks = append(asks, args)
+			}
+			if call.State == record.Declined {
+				declined[call.Args] = append(declined[call.Args], args)
 			}
 		}
 	}
-	return asks
+	return asks, declined
 }
 
 func (a *agent) option(rules []config.Rule, found evidence, asks []rule.Args) record.Option {
-	var option record.Option
-	accepted := inRedis(found.learning)
-	policy := a.inForce(found.learning)
-	if leak := policy.Leak(slices.Concat(rules, accepted)...); leak != policy.Leak(accepted...) {
-		option.Leak = leak
-	}
+	option := record.Option{Leak: a.inForce(found.learning).LeakAdded(found.tool, rules, inRedis(found.learning))}
 	words := a.policy.Describe(found.tool, rules)
 	for i, r := range rules {
 		content, _ := json.Marshal(r) // a Rule holds nothing that JSON cannot

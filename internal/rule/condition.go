@@ -38,6 +38,7 @@ type condition struct {
 	regexp    *regexp.Regexp
 	needs     string // text that every match of regexp holds
 	runs      []shell.Entry
+	sources   []string // of seen_in
 }
 
 // literal is a value of eq or in, with the other spellings that a guard must not be passed by.
@@ -49,7 +50,7 @@ type literal struct {
 }
 
 func compileCondition(name string, c config.Condition, guards bool) condition {
-	out := condition{name: unique.Make(name), guards: guards, present: c.Present}
+	out := condition{name: unique.Make(name), guards: guards, present: c.Present, sources: c.SeenIn}
 	if len(c.Eq) > 0 {
 		out.eq = new(out.literal(c.Eq))
 	}
@@ -73,7 +74,7 @@ func compileCondition(name string, c config.Condition, guards bool) condition {
 	listed := out.eq != nil || c.In != nil
 	shaped := len(c.Glob) > 0 || len(c.Domain) > 0 || c.Matches != "" || c.Min != "" || c.Max != "" || c.Runs != nil || c.SeenIn != nil
 	out.valued = listed || shaped
-	out.broken = out.broken || c.In != nil && len(c.In) == 0 || c.Runs != nil && out.runs == nil || c.SeenIn != nil
+	out.broken = out.broken || c.In != nil && len(c.In) == 0 || c.Runs != nil && out.runs == nil || c.SeenIn != nil && guards
 	out.takesNull = listed && !shaped && !out.broken && (out.eq == nil || out.eq.kind == kindNull) &&
 		(out.in == nil || slices.ContainsFunc(out.in, func(l literal) bool { return l.kind == kindNull }))
 	return out
@@ -133,8 +134,12 @@ func (c *condition) whole() bool {
 	return c.always() || c.eq != nil || c.in != nil
 }
 
-// holds needs one leaf for a guard, and every leaf for a permit.
 func (c *condition) holds(in *call) bool {
+	return c.passes(in) && (c.sources == nil || c.guards || c.sighted(in))
+}
+
+// passes is holds without seen_in. It needs one leaf for a guard, and every leaf for a permit.
+func (c *condition) passes(in *call) bool {
 	if c.always() {
 		return true
 	}

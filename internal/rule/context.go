@@ -6,6 +6,7 @@ import "time"
 type Context struct {
 	Folder string // in which an outside agent's client would run it
 	At     time.Time
+	Seen   *Seen // nil if it is not known, and then no value was seen
 }
 
 // In returns the same arguments as those of a call in this context.
@@ -13,6 +14,9 @@ func (a Args) In(context Context) Args {
 	a.context = &context
 	return a
 }
+
+// SeenKnown reports whether the context tells what the call's run had seen.
+func (a Args) SeenKnown() bool { return a.known().Seen != nil }
 
 func (a Args) known() Context {
 	if a.context == nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/calendar"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/text"
 )
@@ -70,7 +71,27 @@ func (p *Policy) describeTerms(tool record.Tool, r config.Rule) string {
 	if r.Ceiling > 0 {
 		s += " Up to " + text.Count(r.Ceiling, "object") + " per run."
 	}
+	for _, limit := range r.Limits {
+		s += " " + describeLimit(limit)
+	}
+	if p.CallerRuns(tool.Name) {
+		s += " In any working folder."
+	}
 	return s
+}
+
+func describeLimit(limit config.Limit) string {
+	s := "Up to " + string(limit.Max) + " calls"
+	switch {
+	case limit.Sum != "":
+		s = "Up to a total " + strconv.Quote(limit.Sum) + " of " + string(limit.Max)
+	case limit.Max == "1":
+		s = "Up to 1 call"
+	}
+	if limit.By != "" {
+		s += " for each " + strconv.Quote(limit.By)
+	}
+	return s + " in any " + calendar.FormatDuration(limit.Per) + "."
 }
 
 // describeCondition completes "with …" or "it needs …".
@@ -132,7 +153,7 @@ func describeSources(sources []string) string {
 	words := make([]string, len(sources))
 	for i, source := range sources {
 		switch tool, path, _ := strings.Cut(source, ":"); {
-		case source == "input":
+		case source == inputSource:
 			words[i] = "the run's input"
 		case path == "":
 			words[i] = "a result of " + tool

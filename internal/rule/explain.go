@@ -55,6 +55,9 @@ func (c *condition) obstacle(in *call) string {
 	if why := c.runsObstacle(in); why != "" {
 		return ", and the line " + why
 	}
+	if c.sources != nil && in.seen == nil && c.passes(in) {
+		return ", and no run is known in which to look"
+	}
 	for _, l := range in.leaves(c.name) {
 		switch {
 		case !c.guards && c.admits(&l):
@@ -104,6 +107,7 @@ func (p *Policy) NearMiss(tool record.Tool, args Args) string {
 // nearness takes a rule for near if some of its values fit and at most one condition fails.
 func (m *matcher) nearness(c *call) (text string, distance int) {
 	var held, faults, hints []string
+	var unseen string
 	for i := range m.conditions {
 		cond := &m.conditions[i]
 		name := cond.name.Value()
@@ -114,6 +118,9 @@ func (m *matcher) nearness(c *call) (text string, distance int) {
 			}
 		case cond.runsObstacle(c) != "" && cond.lineOf(c).Partly(cond.runs):
 			held, faults = append(held, name+" in part"), append(faults, "in a line that "+cond.runsObstacle(c))
+		case cond.sources != nil && cond.passes(c):
+			unseen = name + " only if it was seen in " + describeSources(cond.sources)
+			faults = append(faults, "with this "+name+", which was not seen in "+describeSources(cond.sources))
 		case cond.present != nil && !*cond.present:
 			faults = append(faults, "with "+name)
 		case slices.ContainsFunc(c.leaves(cond.name), func(l leaf) bool { return l.source == given }):
@@ -124,6 +131,9 @@ func (m *matcher) nearness(c *call) (text string, distance int) {
 		default:
 			faults = append(faults, "without "+name)
 		}
+	}
+	if len(held) == 0 && len(faults) == 1 && unseen != "" {
+		return m.place() + " allows this " + unseen, 1
 	}
 	if len(held) == 0 || len(faults) > 1 {
 		return "", 0

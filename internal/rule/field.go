@@ -19,6 +19,7 @@ type call struct {
 	schema *schema
 	varies func(member) bool
 	policy *Policy
+	seen   *Seen
 }
 
 // field is everything that one argument name or dotted path reaches in a call.
@@ -87,7 +88,7 @@ func (l *leaf) collect(v *value) {
 }
 
 func (p *Policy) newCall(tool record.Tool, args Args) *call {
-	return &call{tool: tool, name: toolName(tool.Name), args: args.object(), policy: p}
+	return &call{tool: tool, name: toolName(tool.Name), args: args.object(), policy: p, seen: args.known().Seen}
 }
 
 func (c *call) shape() shape {

@@ -15,8 +15,24 @@ var writingWords = strings.Fields(`add append archive cancel create delete edit 
 	push put refund remove rename reply send set share update upload write`)
 
 // Leak warns if, with the extra rules in force, the agent can both read and reach outside without
-// asking. It works from the file alone, and is empty if there is no such path.
+// asking. It works from the file alone, and is empty if there is no such path but through rules that trust their destinations.
 func (p *Policy) Leak(extra ...config.Rule) string {
+	return p.leak(extra, func(string) bool { return true })
+}
+
+// LeakAdded warns of a path that proposed rules for one tool would open or widen, beside the file's rules and the accepted ones.
+func (p *Policy) LeakAdded(tool record.Tool, proposed, accepted []config.Rule) string {
+	both := slices.Concat(proposed, accepted)
+	if sending := p.leak(both, func(sender string) bool { return sender == escapeGlob(tool.Name) }); sending != "" {
+		return sending
+	}
+	if reading := p.Leak(both...); reading != p.Leak(accepted...) {
+		return reading
+	}
+	return ""
+}
+
+func (p *Policy) leak(extra []config.Rule, maySend func(tool string) bool) string {
 	var readers, senders []config.ToolFacts
 	seen := map[string]bool{}
 	for _, name := range p.namedTools(extra) {
@@ -25,14 +41,16 @@ func (p *Policy) Leak(extra ...config.Rule) string {
 		}
 		seen[name] = true
 		tool := record.Tool{Name: name}
-		if !p.unasked(tool, extra) {
+		rules, byLane := p.unasked(tool, extra)
+		if len(rules) == 0 && !byLane {
 			continue
 		}
 		facts := p.Facts(tool)
 		if facts.Reversibility == config.Read || facts.Reversibility == "" && !writes(name) {
 			readers = append(readers, facts)
 		}
-		if facts.Reach == config.External || facts.Reach == "" && facts.Reversibility != config.Read {
+		reachesOut := facts.Reach == config.External || facts.Reach == "" && facts.Reversibility != config.Read
+		if reachesOut && maySend(name) && !every(rules, func(r *config.Rule) bool { return r.TrustDestinations }) {
 			senders = append(senders, facts)
 		}
 	}
@@ -96,29 +114,28 @@ func (p *Policy) namedTools(extra []config.Rule) []string {
 	return names
 }
 
-// unasked reports whether some call of a tool runs with nobody's yes.
-func (p *Policy) unasked(tool record.Tool, extra []config.Rule) bool {
+// unasked lists the rules by which some call of a tool runs with nobody's yes, and says whether its lane lets one.
+func (p *Policy) unasked(tool record.Tool, extra []config.Rule) (rules []*config.Rule, byLane bool) {
 	if p.floor(tool) != nil {
-		return false
+		return nil, false
 	}
-	lets := func(r *config.Rule) bool { return permits(p.action(r, tool)) }
 	for i := range extra {
-		if pattern := toolPattern(extra[i].Tool); pattern.matches(toolName(tool.Name)) && lets(&extra[i]) {
-			return true
+		if pattern := toolPattern(extra[i].Tool); pattern.matches(toolName(tool.Name)) {
+			rules = append(rules, &extra[i])
 		}
 	}
 	some, rest := p.outcomes(tool)
-	if slices.ContainsFunc(some, func(m *matcher) bool { return lets(m.rule) }) {
-		return true
+	for _, m := range append(some, rest) {
+		if m != nil {
+			rules = append(rules, m.rule)
+		}
 	}
-	if rest != nil {
-		return lets(rest.rule)
-	}
-	return permits(lane(p.Facts(tool)).Action)
+	rules = slices.DeleteFunc(rules, func(r *config.Rule) bool { return !permits(p.action(r, tool)) })
+	return rules, rest == nil && permits(lane(p.Facts(tool)).Action)
 }
 
 func (p *Policy) leakWords(reader, sender config.ToolFacts) string {
-	can, fix := "can", "Make "+sender.Tool+" ask, or keep its rules to destinations that you trust"
+	can, fix := "can", "Make "+sender.Tool+" ask, or keep its rules to destinations that you trust and give them trust_destinations: true"
 	if sender.Reach == "" {
 		can, fix = "may", fix+"; if it reaches nobody outside, declare its reach under tools"
 	}

@@ -51,8 +51,8 @@ func ID(r config.Rule) string {
 		c.Min, c.Max = json.Number(respell([]byte(c.Min))), json.Number(respell([]byte(c.Max)))
 		when[name] = c
 	}
-	r.When = when
-	content, _ := json.Marshal(r) // respell leaves only valid JSON
+	r.When, r.TrustDestinations = when, false // which changes no verdict
+	content, _ := json.Marshal(r)             // respell leaves only valid JSON
 	return digest(content)[:idLength]
 }
 
@@ -83,11 +83,12 @@ func (m *matcher) matches(c *call) bool {
 // fits looks at the arguments alone.
 func (m *matcher) fits(c *call) bool {
 	for i := range m.conditions {
-		if !m.conditions[i].holds(c) {
+		if !m.conditions[i].passes(c) {
 			return false
 		}
 	}
-	return len(m.strangers(c)) == 0
+	// seen_in comes last, because it reads the run's results.
+	return len(m.strangers(c)) == 0 && (!m.usesSeen() || every(m.conditions, func(cond condition) bool { return cond.holds(c) }))
 }
 
 // search returns where the condition on an argument is, or where it would be.

@@ -19,6 +19,9 @@ type Proposal struct {
 	Narrow []config.Rule // together, exactly the approved scopes
 	Wider  *config.Rule  // one step out, if there is a safe one
 	More   string        // what Wider lets through that Narrow does not
+
+	// OnlyRepeats says that Narrow could only run the same irreversible calls again, and so is not to be offered.
+	OnlyRepeats bool
 }
 
 // approval is one approved call, divided as its scope is.
@@ -61,6 +64,7 @@ func (p *Policy) Propose(tool record.Tool, asker *config.Rule, approved, decline
 		}
 	}
 	proposal := Proposal{Narrow: pr.narrow(usable)}
+	proposal.OnlyRepeats = facts.Reversibility == config.Irreversible && every(usable, func(a approval) bool { return len(a.vary) == 0 })
 	proposal.Wider, proposal.More = pr.widen(usable)
 	return proposal
 }
@@ -100,8 +104,15 @@ func (pr *proposer) expressible(a approval, facts config.ToolFacts) bool {
 // sound runs the real matcher: the rule must match these approvals and no declined call.
 func (pr *proposer) sound(r config.Rule, approvals ...approval) bool {
 	m := compileRule(&r)
-	matches := func(args Args) bool { return m.matches(pr.policy.newCall(pr.tool, args)) }
-	return every(approvals, func(a approval) bool { return matches(a.args) }) && !slices.ContainsFunc(pr.declined, matches)
+	atWorst := m
+	if m.usesSeen() {
+		atWorst = compileRule(new(assumingSeen(r)))
+	}
+	matches := func(a approval) bool { return m.matches(pr.policy.newCall(pr.tool, a.args)) }
+	return every(approvals, matches) && !slices.ContainsFunc(pr.declined, func(args Args) bool {
+		c := pr.policy.newCall(pr.tool, args)
+		return atWorst.matches(c) && (c.seen == nil || m.matches(c))
+	})
 }
 
 // exactRule allows one scope. The asker's conditions on pinned arguments need no repeating:
@@ -124,10 +135,14 @@ func (pr *proposer) exactRule(a approval) config.Rule {
 	if len(when) == 0 {
 		when = nil
 	}
-	return config.Rule{
+	r := config.Rule{
 		Tool: escapeGlob(pr.tool.Name), When: when, OtherArgs: config.OtherArgsForbid,
 		Action: config.Allow, Ceiling: pr.policy.agent.Ceiling,
 	}
+	if pr.asker != nil { // the rule will decide in its place
+		r.Limits = slices.Clone(pr.asker.Limits)
+	}
+	return r
 }
 
 // mustBeGiven keeps a schema's default from standing in for a value that was approved.

@@ -109,6 +109,8 @@ func (c *condition) implies(outer *condition) bool {
 		return false
 	case !outer.valued:
 		return true
+	case outer.sources != nil && (c.sources == nil || !subset(c.sources, outer.sources)):
+		return false
 	case c.takesNull && !outer.takesNull, c.guards && c.bounded() && !outer.bounded():
 		return false
 	case !c.guards && c.eq != nil && c.eq.kind != kindNull:

@@ -77,6 +77,16 @@ func (in *inspection) rule(m *matcher) {
 			in.bareFolders(line, c, m.rule.When[c.name.Value()].Glob)
 			in.wildcards(m, c)
 		}
+		for _, source := range c.sources {
+			in.source(line, source)
+		}
+	}
+	for _, limit := range m.rule.Limits {
+		for _, name := range []string{limit.Sum, limit.By} {
+			if name != "" {
+				in.argument(line, tools, m.rule.Tool, name)
+			}
+		}
 	}
 	if m.rule.Action != config.Notify || m.rule.Hold > 0 {
 		return
@@ -98,6 +108,16 @@ func (in *inspection) rule(m *matcher) {
 func (in *inspection) contradiction(line int, c *condition) {
 	if fault := c.contradiction(); fault != "" {
 		in.warn(line, "the condition on %q can never be met: %s", c.name.Value(), fault)
+	}
+}
+
+func (in *inspection) source(line int, source string) {
+	switch tool, _, _ := strings.Cut(source, ":"); {
+	case tool == inputSource:
+	case in.policy.CallerRuns(tool) && !strings.ContainsAny(tool, globSyntax):
+		in.warn(line, "seen_in never counts a result of %s, which the agent runs itself: name a tool of one of its servers", tool)
+	default:
+		in.matching(line, tool)
 	}
 }
 

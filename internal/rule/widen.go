@@ -42,6 +42,8 @@ type step struct {
 
 // widen returns one rule that takes each pin that differed one step out, and what more it lets through.
 func (pr *proposer) widen(approvals []approval) (*config.Rule, string) {
+	all := len(approvals)
+	approvals = pr.listable(approvals)
 	if len(approvals) == 0 {
 		return nil, ""
 	}
@@ -56,15 +58,18 @@ func (pr *proposer) widen(approvals []approval) (*config.Rule, string) {
 	var more []string
 	constrained := false
 	for i, m := range union.pinned {
-		if every(approvals, func(a approval) bool { return samePin(a.pinned[i], m) }) {
+		if pr.isAmount(m) && !slices.ContainsFunc(r.Limits, func(l config.Limit) bool { return l.Sum == m.name && l.By == "" }) {
+			limit, ok := dailyLimit(approvals, i)
+			if !ok {
+				return nil, ""
+			}
+			r.Limits = append(r.Limits, limit)
+		}
+		if i != pr.commandOf(union) && every(approvals, func(a approval) bool { return samePin(a.pinned[i], m) }) {
 			constrained = true
 			continue
 		}
-		var values []*value
-		for _, a := range approvals {
-			values = append(values, a.pinned[i].value.flatten()...)
-		}
-		out, ok := stepOut(m.name, values)
+		out, ok := pr.stepOut(approvals, i)
 		if !ok || !pr.apply(&r, m.name, out.condition) {
 			return nil, ""
 		}
@@ -73,10 +78,14 @@ func (pr *proposer) widen(approvals []approval) (*config.Rule, string) {
 	if len(more) == 0 || !constrained || !pr.sound(r, approvals...) {
 		return nil, ""
 	}
+	words := text.List(more)
 	if len(more) > 1 {
-		return &r, text.List(more) + ", in any combination"
+		words += ", in any combination"
 	}
-	return &r, more[0]
+	if left := all - len(approvals); left > 0 {
+		words += " (it leaves out " + text.Count(left, "approved call") + " that this list cannot stand for)"
+	}
+	return &r, words
 }
 
 // apply sets a widened condition together with the asker's. It fails if the two cannot be written as one.
@@ -95,6 +104,9 @@ func (pr *proposer) apply(r *config.Rule, name string, wide config.Condition) bo
 		if wide.Glob == nil {
 			both.Glob = asked.Glob
 		}
+		if wide.Runs == nil {
+			both.Runs = asked.Runs
+		}
 		if wide.Domain == nil {
 			both.Domain = asked.Domain
 		}
@@ -112,12 +124,23 @@ func (pr *proposer) apply(r *config.Rule, name string, wide config.Condition) bo
 	return true
 }
 
-func stepOut(name string, values []*value) (step, bool) {
-	if len(values) == 0 {
-		return step{}, false
+func (pr *proposer) stepOut(approvals []approval, pin int) (step, bool) {
+	var values []*value
+	for _, a := range approvals {
+		values = append(values, a.pinned[pin].value.flatten()...)
 	}
-	for _, try := range []func(string, []*value) (step, bool){oneDomain, oneFolder, anyID, numberRange} {
-		if out, ok := try(name, values); ok {
+	first := approvals[0].pinned[pin]
+	switch {
+	case pin == pr.commandOf(approvals[0]):
+		return commandList(values), true
+	case len(values) == 0, isCommand(first), hasWord(first.name, sqlWords): // code may look like a path, and a glob would admit any more of it
+		return step{}, false
+	case pr.isAmount(first):
+		return numberRange(first.name, values)
+	}
+	seen := func(string, []*value) (step, bool) { return oneSource(approvals, pin) }
+	for _, try := range []func(string, []*value) (step, bool){oneDomain, oneFolder, seen, anyID, numberRange} {
+		if out, ok := try(first.name, values); ok {
 			return out, true
 		}
 	}
@@ -171,11 +194,12 @@ func anyID(name string, values []*value) (step, bool) {
 	return step{condition: config.Condition{Present: new(true)}, words: fmt.Sprintf("any %q", name), open: true}, opaque && !hasWord(name, audienceWords)
 }
 
+func ordinaryNumber(v *value) bool {
+	return v.kind == kindNumber && len(v.text) <= shortText && !strings.Contains(v.text, "e")
+}
+
 func numberRange(name string, values []*value) (step, bool) {
-	ordinary := func(v *value) bool {
-		return v.kind == kindNumber && len(v.text) <= shortText && !strings.Contains(v.text, "e")
-	}
-	if hasWord(name, audienceWords) || !every(values, ordinary) {
+	if hasWord(name, audienceWords) || !every(values, ordinaryNumber) {
 		return step{}, false
 	}
 	byNumber := func(a, b *value) int { return a.number.compare(b.number) }

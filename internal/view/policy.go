@@ -20,8 +20,10 @@ type Proposal struct {
 	Quick     int                  `json:"approvals_under_2s"`
 	Asks      int                  `json:"asks_replayed"`
 	Declines  int                  `json:"declines_checked"`
-	Narrow    Option               `json:"narrow"`
+	Narrow    Option               `json:"narrow"` // with no lines if it is not offered
 	Wider     *Option              `json:"wider,omitempty"`
+
+	Irreversible bool `json:"irreversible,omitempty"`
 
 	By      string  `json:"by,omitempty"`
 	Taken   *Option `json:"taken,omitempty"`
@@ -52,7 +54,7 @@ type Option struct {
 func ProposalOf(p *record.Proposal) Proposal {
 	shown := Proposal{
 		ID: p.Ref(), Agent: p.Agent, Tool: p.Tool, State: p.State, AboveLine: p.AskerLine, Asks: p.Asks, Declines: p.Declines,
-		Narrow: optionOf(p.Narrow), By: p.By, Written: p.Written, Outcome: p.Outcome, AfterRevoke: p.AfterRevoke,
+		Narrow: optionOf(p.Narrow), Irreversible: p.Irreversible, By: p.By, Written: p.Written, Outcome: p.Outcome, AfterRevoke: p.AfterRevoke,
 	}
 	if p.Wider != nil {
 		shown.Wider = new(optionOf(*p.Wider))
@@ -70,7 +72,7 @@ func ProposalOf(p *record.Proposal) Proposal {
 }
 
 func optionOf(option record.Option) Option {
-	shown := Option{More: option.More, Spared: option.Spared, Leak: option.Leak}
+	shown := Option{Words: []string{}, Lines: []string{}, More: option.More, Spared: option.Spared, Leak: option.Leak}
 	for _, rule := range option.Rules {
 		shown.Words, shown.Lines = append(shown.Words, rule.Words), append(shown.Lines, "- "+rule.YAML)
 	}
@@ -98,6 +100,28 @@ func (p Proposal) Replayed(option Option) string {
 // QuickApprovals says how many of the approvals were too quick to have been read.
 func (p Proposal) QuickApprovals() string {
 	return fmt.Sprintf("%d of %s took under 2 seconds.", p.Quick, text.Count(len(p.Approvals), "approval"))
+}
+
+// OnlyWider reports whether the wider rule is the only one on offer.
+func (p Proposal) OnlyWider() bool { return len(p.Narrow.Lines) == 0 && p.Wider != nil }
+
+// Caution says what an admin must know of the tool itself, or is empty.
+func (p Proposal) Caution() string {
+	switch {
+	case p.OnlyWider():
+		return "These calls cannot be undone. The narrowest rule could only repeat them, so it is not offered."
+	case p.Irreversible:
+		return "These calls cannot be undone."
+	}
+	return ""
+}
+
+// Silences says how far Dismiss reaches.
+func (p Proposal) Silences() string {
+	if p.AboveLine == 0 {
+		return "all proposals for " + p.Tool + ", whatever the arguments, for 30 days"
+	}
+	return fmt.Sprintf("all proposals for %s under the rule at line %d, whatever the arguments, for 30 days", p.Tool, p.AboveLine)
 }
 
 // Place says where in the agent's file the lines go.
@@ -189,6 +213,7 @@ type Replay struct {
 	Agent   string   `json:"agent"`
 	Calls   int      `json:"calls"`
 	Changes []Change `json:"changes"`
+	Skipped int      `json:"skipped,omitempty"` // calls under a seen_in rule whose run's results are no longer kept
 }
 
 // Change is a past call that would be judged differently.
@@ -201,4 +226,5 @@ type Change struct {
 	Was   string       `json:"was"`
 	Now   string       `json:"now"`
 	Line  int          `json:"line,omitempty"`
+	File  string       `json:"file,omitempty"` // of the settings, if the line is theirs
 }

@@ -27,16 +27,15 @@ func Proposal(p view.Proposal) Message {
 		accept.WithConfirm(confirm("Data could leave unasked", view.OneLine(view.Sentence(p.Narrow.Leak)), "Accept rule"))
 	}
 	// Each rule has its button right under it: the two together are longer than a phone's screen.
-	blocks := []slack.Block{
-		approvals(headline, p),
-		option(p, p.Narrow, "The narrowest rule", warning(p.Narrow.Leak)),
-		actions("narrow:"+p.ID, accept),
+	blocks := []slack.Block{approvals(headline, p)}
+	if !p.OnlyWider() {
+		blocks = append(blocks, option(p, p.Narrow, "The narrowest rule", warning(p.Narrow.Leak)), actions("narrow:"+p.ID, accept))
 	}
 	if p.Wider != nil {
 		blocks = append(blocks, wider(p)...)
 	}
 	return Message{Text: push(headline), Blocks: append(blocks,
-		smallPrint("Accepting adds the lines to the agent's file, "+p.Place()+". Dismiss silences this for 30 days."),
+		smallPrint("Accepting adds the lines to the agent's file, "+p.Place()+". Dismiss silences "+text.Cut(view.OneLine(p.Silences()), ruleShare/2)+"."),
 		actions("proposal:"+p.ID, button(DismissRule, "Dismiss", p.ID), button(Details, "Details", record.ProposalSubject.Message(p.ID))))}
 }
 
@@ -52,7 +51,11 @@ func wider(p view.Proposal) []slack.Block {
 	shown := *p.Wider
 	shown.Words = append([]string{text.Cut(more, ruleShare/2)}, shown.Words...)
 	accept := button(AcceptWiderRule, "Accept wider rule", p.ID).WithConfirm(confirm("Accept the wider rule?", question, "Accept wider rule"))
-	return []slack.Block{option(p, shown, "Or the wider rule", caution), actions("wider:"+p.ID, accept)}
+	name := "Or the wider rule"
+	if p.OnlyWider() {
+		name = "The wider rule"
+	}
+	return []slack.Block{option(p, shown, name, caution), actions("wider:"+p.ID, accept)}
 }
 
 func warning(leak string) string { return excerpt(view.OneLine(view.Sentence(leak)), ruleShare/2, 1) }
@@ -79,6 +82,9 @@ func ruleLines(lines []string) slack.RichTextElement {
 
 func approvals(headline string, p view.Proposal) slack.Block {
 	parts := []inline{bold(headline)}
+	if caution := p.Caution(); caution != "" {
+		parts = append(parts, words("\n"), bold("NOT REVERSIBLE. "), words(caution))
+	}
 	shown := p.Approvals[max(0, len(p.Approvals)-shownApprovals):]
 	if earlier := len(p.Approvals) - len(shown); earlier > 0 {
 		parts = append(parts, words(fmt.Sprintf("\n… %d earlier, in Details", earlier)))
@@ -97,6 +103,8 @@ func closedProposal(p view.Proposal) []slack.Block {
 	shown := p.Narrow
 	if p.Taken != nil {
 		shown = *p.Taken
+	} else if p.OnlyWider() {
+		shown = *p.Wider
 	}
 	ending = append(ending, words(". "+text.Cut(view.OneLine(p.Ending()), 2*longestLine)))
 	body := []slack.RichTextElement{section(bold(shortLine("A rule for "+p.Agent+" and "+p.Tool)), words("\n"+ruleWords(shown.Words))), section(ending...)}

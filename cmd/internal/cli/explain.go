@@ -19,6 +19,7 @@ func init() { register(explainCommand) }
 const explainPatience = 2 * time.Second
 
 func explainCommand(sh *shell) *cobra.Command {
+	var where gate.Where
 	cmd := &cobra.Command{
 		Use: "explain AGENT TOOL JSON", GroupID: policy, Args: takes("AGENT", "TOOL", "JSON"), ValidArgsFunction: sh.completeAgent,
 		Short: "Say what the rules do with one call, and why",
@@ -26,18 +27,20 @@ func explainCommand(sh *shell) *cobra.Command {
 			"If Redis can be reached, the tool's schema from the last run, the grants and the accepted rules count too.",
 		Example: `  assent explain bea mail.send '{"to": "ana@acme.example"}'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			explanation, err := sh.explain(cmd, args[0], args[1], args[2])
+			explanation, err := sh.explain(cmd, args[0], args[1], args[2], where)
 			if err != nil {
 				return err
 			}
 			return emit(sh, explanation, sh.showExplanation)
 		},
 	}
+	cmd.Flags().StringVar(&where.Run, "run", "", "judge it as this run's next call, so that seen_in can look at the run's results")
+	cmd.Flags().StringVar(&where.Folder, "folder", "", "the folder of an outside agent's call, which a grant pins")
 	sh.jsonFlag(cmd)
 	return cmd
 }
 
-func (sh *shell) explain(cmd *cobra.Command, agent, tool, args string) (explanation view.Explanation, err error) {
+func (sh *shell) explain(cmd *cobra.Command, agent, tool, args string, where gate.Where) (explanation view.Explanation, err error) {
 	settings, err := sh.settings()
 	if err != nil {
 		return explanation, err
@@ -62,7 +65,7 @@ func (sh *shell) explain(cmd *cobra.Command, agent, tool, args string) (explanat
 	}
 	defer a.Close()
 	err = a.Store.View(cmd.Context(), func(tx *store.Tx) (err error) {
-		explanation, err = a.Gate.Explain(tx, agent, tool, args)
+		explanation, err = a.Gate.ExplainAt(tx, agent, tool, args, where)
 		return err
 	})
 	return explanation, err

@@ -19,9 +19,13 @@ func proposalsCommand(sh *shell) *cobra.Command {
 		Example: "  assent proposals\n  assent proposals accept p4q7r2st5uvw.v1",
 	}
 	cmd.AddCommand(acceptCommand(sh), &cobra.Command{
-		Use: "dismiss ID", Args: takes("ID"), Short: "Dismiss a proposal for 30 days", Example: "  assent proposals dismiss p4q7r2st5uvw.v1",
+		Use: "dismiss ID", Args: takes("ID"), Short: "Dismiss a proposal, and silence those for its tool for 30 days", Example: "  assent proposals dismiss p4q7r2st5uvw.v1",
 		RunE: sh.changing(func(tx *store.Tx, a *app.App, args []string) (string, error) {
-			return "Dismissed. It will not be proposed again for 30 days.", a.Gate.Dismiss(tx, args[0], operator())
+			if err := a.Gate.Dismiss(tx, args[0], operator()); err != nil {
+				return "", err
+			}
+			id, _, _ := strings.Cut(args[0], ".")
+			return "Dismissed. That silences " + view.OneLine(view.ProposalOf(store.Proposal(id).OrNew(tx)).Silences()) + ".", nil
 		}),
 	})
 	limit := limitFlag(cmd, 100)

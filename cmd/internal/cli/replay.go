@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -46,6 +47,9 @@ func replayCommand(sh *shell) *cobra.Command {
 		return a.Gate.Replay(tx, args[0], current, changed, tx.Now().Add(-time.Duration(*since))), nil
 	}, func(replay view.Replay) {
 		sh.printf("%d of %s would be judged differently.\n", len(replay.Changes), text.Count(replay.Calls, "past call"))
+		if replay.Skipped > 0 {
+			sh.printf("Left out: %s under a seen_in rule, whose runs' results are no longer kept.\n", text.Count(replay.Skipped, "call"))
+		}
 		if len(replay.Changes) == 0 {
 			return
 		}
@@ -53,6 +57,9 @@ func replayCommand(sh *shell) *cobra.Command {
 			line := "lane"
 			if c.Line > 0 {
 				line = strconv.Itoa(c.Line)
+			}
+			if c.File != "" {
+				line = filepath.Base(c.File) + ":" + line
 			}
 			return []string{clock(c.At), c.Was, c.Now, line, string(c.State), c.Title}
 		})
