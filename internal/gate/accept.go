@@ -73,6 +73,9 @@ func (a *agent) accept(tx *store.Tx, proposal *record.Proposal, wider bool, acto
 	if wider && proposal.Wider == nil {
 		return record.Refuse(record.NotPossible, "This proposal has no wider rule")
 	}
+	if !wider && len(proposal.Narrow.Rules) == 0 {
+		return record.Refuse(record.NotPossible, "This proposal has only a wider rule, since the narrowest could only repeat calls that cannot be undone; accept it with --wider")
+	}
 	proposal.By, proposal.TookWider, proposal.DecidedAt = actor.ID, wider, tx.Now()
 	learning := store.Learning(proposal.Agent).OrNew(tx)
 	// A rule that was deleted by hand may be this very one, and must not be listed and counted twice.

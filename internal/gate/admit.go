@@ -41,6 +41,7 @@ func (s *step) admit(position int, request record.Request) *candidate {
 		return c
 	}
 	args, review := args.Without(record.ReviewArgument)
+	args = inContext(s.tx, c.Call, args)
 	c.tool, c.args, c.facts = tool, args, s.policy.Facts(tool)
 	c.Args, c.Digest, c.Fingerprint = args.Raw(), args.Digest(), tool.Fingerprint
 	c.adopt()
@@ -92,7 +93,7 @@ func (a *agent) hostCall(tx *store.Tx, call *record.Call, brief *record.Brief, a
 	tool, known := brief.Tool(call.Tool)
 	tool.Name = call.Tool
 	a.describe(call, tool, args, masker, nil)
-	verdict := a.judge(store.Learning(a.Name).OrNew(tx), tool, args)
+	verdict := a.judge(store.Learning(a.Name).OrNew(tx), tool, inContext(tx, call, args))
 	call.Fingerprint, call.Verdict = tool.Fingerprint, stored(verdict)
 	if !known || brief.AnyTool && !call.CallerRuns() {
 		refuse(call, record.Invalid, fmt.Sprintf("no server offers the tool %q", call.Tool))
@@ -110,13 +111,13 @@ func stored(verdict rule.Verdict) record.Verdict {
 	kept := record.Verdict{Action: string(verdict.Action), Rule: verdict.RuleID, Why: verdict.Why}
 	kept.Approvals, kept.Approvers = verdict.Approvals, verdict.Approvers
 	if verdict.Rule != nil {
-		kept.Line = verdict.Rule.Line
+		kept.Line, kept.File = verdict.Rule.Line, verdict.File
 	}
 	return kept
 }
 
 func blockReason(verdict rule.Verdict) string {
-	why := fmt.Sprintf("the rule at line %d blocks it", verdict.Rule.Line)
+	why := "the rule at " + rule.Place(verdict.File, verdict.Rule.Line) + " blocks it"
 	if verdict.Rule.Reason != "" {
 		why += `: "` + verdict.Rule.Reason + `"`
 	}

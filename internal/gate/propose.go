@@ -29,7 +29,7 @@ func proposeJob(topic record.Topic) record.Job {
 // countApproval notes one tap. The proposal is worked out by a job, so that the tap does not wait for it.
 func countApproval(tx *store.Tx, a *agent, calls []*record.Call, took time.Duration) {
 	first := calls[0]
-	approval := record.Approval{By: first.Decision.By, At: tx.Now(), Took: took, Title: first.Effect.Title}
+	approval := record.Approval{By: first.Decision.By, Name: first.Decision.Name, At: tx.Now(), Took: took, Title: first.Effect.Title}
 	for _, call := range calls {
 		if call.Verdict.Action == string(config.Ask) && call.Escalated == "" && call.Masked == "" {
 			approval.Calls = append(approval.Calls, call.ID)

@@ -85,6 +85,7 @@ func (a *agent) ruleObjection(tx *store.Tx, learning *record.Learning, call *rec
 	if err != nil || call.Permit == nil {
 		return damaged
 	}
+	args = inContext(tx, call, args)
 	verdict := a.judge(learning, tool, args)
 	if verdict.Action == config.Block {
 		return blockReason(verdict)
@@ -165,6 +166,7 @@ func (g *Gate) Finish(tx *store.Tx, id string, outcome record.Outcome) {
 		return
 	}
 	store.Outputs(call.Run()).Put(tx, id, record.Output{Text: outcome.Text, Images: outcome.Images})
+	countFailure(tx, call)
 	redrawCardOf(tx, memory, call)
 	switch {
 	case call.State != record.Done:

@@ -115,6 +115,7 @@ type Verdict struct {
 	Action string `json:"action"`
 	Rule   string `json:"rule,omitempty"` // the deciding rule's id; empty when the lane decided
 	Line   int    `json:"line,omitempty"`
+	File   string `json:"file,omitempty"` // of the settings, if the line is theirs
 	Why    string `json:"why,omitempty"`
 
 	Approvals int      `json:"approvals,omitempty"` // how many different people must agree, if more than one

@@ -49,6 +49,7 @@ func TopicOf(id string) Topic {
 // Approval is one tap that counts toward a proposal.
 type Approval struct {
 	By    string        `json:"by"`
+	Name  string        `json:"name,omitempty"`
 	At    time.Time     `json:"at"`
 	Took  time.Duration `json:"took"`
 	Title string        `json:"title"`

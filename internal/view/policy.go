@@ -36,6 +36,7 @@ type Proposal struct {
 // Approval is one tap behind a proposal.
 type Approval struct {
 	By    string    `json:"by"`
+	Name  string    `json:"name,omitempty"`
 	At    time.Time `json:"at"`
 	Title string    `json:"title"`
 	Calls int       `json:"calls"`
@@ -63,7 +64,7 @@ func ProposalOf(p *record.Proposal) Proposal {
 		shown.Taken = new(optionOf(p.Taken()))
 	}
 	for _, approval := range p.Approvals {
-		shown.Approvals = append(shown.Approvals, Approval{By: approval.By, At: approval.At, Title: approval.Title, Calls: len(approval.Calls)})
+		shown.Approvals = append(shown.Approvals, Approval{By: approval.By, Name: approval.Name, At: approval.At, Title: approval.Title, Calls: len(approval.Calls)})
 		if approval.Took < reflex {
 			shown.Quick++
 		}

@@ -99,6 +99,7 @@ func (sh *shell) validate(load func(string) (*config.Settings, error), files []s
 		found.Errors = append(found.Errors, findings(broken[name])...)
 	}
 	gate := gate.New(nil, settings, catalog)
+	found.Warnings = append(found.Warnings, findings(gate.SharedWarnings())...)
 	for _, agent := range agents {
 		found.Agents = append(found.Agents, agent.Name)
 		found.Warnings = append(found.Warnings, findings(append(catalog.Warnings(agent), gate.Warnings(agent, nil)...))...)
