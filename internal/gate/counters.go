@@ -98,7 +98,7 @@ func readCall(tx *store.Tx, call *record.Call) (record.Tool, rule.Args) {
 	tool, _ := tx.Brief(call.Brief).Tool(call.Tool)
 	tool.Name = call.Tool
 	args, _ := rule.Parse(call.Args)
-	return tool, args
+	return tool, inContext(tx, call, args)
 }
 
 // used is how much of a claim's limit is taken, apart from some shares.
