@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -30,6 +31,8 @@ type sending struct {
 	agent  *config.Agent
 	target tools.Target
 	conn   *tools.Conn
+	waiter *Waiter         // the call's caller, if it waits on this replica
+	result json.RawMessage // as the server wrote it
 }
 
 // tries is what a call's job remembers, in its Arg.
@@ -62,7 +65,14 @@ func (r *Runner) headStart(tx *store.Tx, job record.Job) *store.HeadStart {
 	if agent, err := r.catalog.Agent(job.Agent); err != nil || !s.aim(agent) || r.withholds(s.call) {
 		return nil
 	}
-	s.conn = r.pool.TryAcquire(s.target)
+	s.findWaiter()
+	if s.routed() && s.waiter == nil {
+		return nil
+	}
+	s.conn = s.takeReserved()
+	if s.conn == nil {
+		s.conn = r.pool.TryAcquire(s.target)
+	}
 	if s.conn == nil {
 		return nil
 	}
@@ -79,10 +89,11 @@ func (r *Runner) headStart(tx *store.Tx, job record.Job) *store.HeadStart {
 func (r *Runner) call(ctx context.Context, lease *store.Lease) error {
 	s := &sending{Runner: r, tries: triesOf(lease.Job)}
 	var memory *record.Memory
+	var relay *record.Relay
 	err := lease.View(ctx, func(tx *store.Tx) error {
 		id := lease.Job.ID
-		tx.Load(store.Call(id), store.Memory(record.RunOf(id)), store.Learning(lease.Job.Agent))
-		s.call, memory = store.Call(id).Peek(tx), store.Memory(record.RunOf(id)).OrNew(tx)
+		tx.Load(store.Call(id), store.Memory(record.RunOf(id)), store.Learning(lease.Job.Agent), store.Relay(id))
+		s.call, memory, relay = store.Call(id).Peek(tx), store.Memory(record.RunOf(id)).OrNew(tx), store.Relay(id).OrNew(tx)
 		return nil
 	})
 	if err != nil || s.call == nil || s.call.Asked != s.asked {
@@ -94,6 +105,7 @@ func (r *Runner) call(ctx context.Context, lease *store.Lease) error {
 	if s.call.State != record.Ready {
 		return nil
 	}
+	s.findWaiter()
 	switch agent, err := r.catalog.Agent(s.call.Agent); {
 	case err != nil && s.timeLeft() > 0:
 		return s.later(fileRecheck)
@@ -103,9 +115,12 @@ func (r *Runner) call(ctx context.Context, lease *store.Lease) error {
 		return s.abandon(ctx, lease, DryRunSkip)
 	case !s.aim(agent):
 		return s.abandon(ctx, lease, "its server is no longer in the agent's file")
-	case s.sessionElsewhere(memory):
+	case s.routed() && s.waiter == nil && s.call.Replica == r.store.Self():
+		return s.abandon(ctx, lease, CallerLeft)
+	case s.sessionElsewhere(memory), s.callerElsewhere(memory, relay):
 		return s.passOn(ctx, lease)
 	}
+	s.passes = 0
 
 	switch err := s.connect(ctx, lease); {
 	case err == nil:
@@ -161,6 +176,9 @@ func (s *sending) start(tx *store.Tx) (bool, error) {
 	if call := store.Call(s.call.ID).OrNew(tx); call.State != record.Ready || call.Asked != s.asked {
 		return false, nil
 	}
+	if !s.awaited(tx) { // it is about to be withdrawn, or vouched for again
+		return false, store.Later{Wait: passPause}
+	}
 	if err := s.keepSession(tx); err != nil {
 		return false, err
 	}
@@ -175,6 +193,7 @@ func (s *sending) send(ctx context.Context, lease *store.Lease) error {
 		return store.ErrLeaseLost
 	}
 	sent := s.conn.Call(ctx, s.call.Tool, []byte(s.call.Args), s.gate.TimeLimit(s.call, s.target.Server))
+	s.result = sent.Raw
 	return s.finish(ctx, lease, record.Outcome{State: states[sent.Outcome], Text: sent.Text, JSON: sent.JSON, Images: sent.Images})
 }
 
@@ -186,6 +205,7 @@ func (s *sending) finish(ctx context.Context, lease *store.Lease, outcome record
 	s.conn.Release()
 	finish := func(tx *store.Tx) error {
 		s.gate.Finish(tx, s.call.ID, outcome)
+		s.deliver(tx)
 		return nil
 	}
 	if outcome.State != record.Ready {

@@ -24,8 +24,11 @@ func (s *sending) sessionElsewhere(memory *record.Memory) bool {
 	return has && session.Replica != s.store.Self()
 }
 
-// passOn leaves a call to the replica that has its session.
+// passOn leaves a call to the replica that has its session, or its caller.
 func (s *sending) passOn(ctx context.Context, lease *store.Lease) error {
+	if err := s.vouch(ctx, lease); err != nil {
+		return err
+	}
 	s.passes++
 	switch {
 	case s.passes <= quickPasses:
@@ -34,7 +37,11 @@ func (s *sending) passOn(ctx context.Context, lease *store.Lease) error {
 		return s.later(passPause)
 	}
 	return lease.Finish(ctx, func(tx *store.Tx) error {
-		s.loseSession(tx)
+		if s.awaited(tx) {
+			s.loseSession(tx)
+		} else {
+			s.gate.Withdraw(tx, s.call.ID, CallerLeft)
+		}
 		return nil
 	})
 }
