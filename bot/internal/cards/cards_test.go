@@ -119,6 +119,8 @@ func (n *node) sketch() string {
 		return sketchAll(n.Elements, "\n")
 	case "rich_text_section":
 		return sketchAll(n.Elements, "")
+	case "rich_text_list":
+		return margin("• ", sketchAll(n.Elements, "\n"))
 	case "rich_text_quote":
 		return margin("> ", sketchAll(n.Elements, ""))
 	case "rich_text_preformatted":

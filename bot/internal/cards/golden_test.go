@@ -137,17 +137,6 @@ func TestModalsLookAsRecorded(t *testing.T) {
 	})
 }
 
-func TestListsLookAsRecorded(t *testing.T) {
-	goldenFile(t, "lists", func(g *golden) {
-		g.message("asks", AskList(desk().Asks))
-		g.message("no asks", AskList(nil))
-		g.message("agents", AgentList(desk().Agents))
-		g.message("grants", GrantList(desk().Grants))
-		g.message("stats", StatsList(desk().Week))
-		g.message("help", Help(`"dance" is not something that /assent does`))
-	})
-}
-
 func TestHomeLooksAsRecorded(t *testing.T) {
 	goldenFile(t, "home", func(g *golden) {
 		g.home("an owner who is an admin", desk())

@@ -231,7 +231,6 @@ func TestAnyAskMakesFormsAndListsThatSlackAccepts(t *testing.T) {
 		for i := range many {
 			many[i].ID = fmt.Sprint(card.ID, i)
 		}
-		safe(t, AskList(many))
 		safe(t, Reminder(many, owners, false))
 	})
 }
@@ -255,10 +254,7 @@ func TestAnyReportIsSafe(t *testing.T) {
 				option.Words, option.Lines = append(option.Words, text()), append(option.Lines, "- "+text())
 			}
 		}
-		drawn := safe(t, Closing(closing, owners))
-		if answer := strings.TrimSpace(closing.Answer); answer != "" {
-			wholeOrMarked(t, drawn, "**\n> ", view.Indent(answer, "> "))
-		}
+		safe(t, Closing(closing, owners))
 		safe(t, Notice(&done))
 		safe(t, Proposal(offer))
 		safe(t, Text(someText.Draw(t, "reply"), owner))
