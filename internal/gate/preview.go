@@ -59,7 +59,7 @@ func previewObjection(preview, of *record.Call, verdict record.Verdict) string {
 	if verdict.Action != string(config.AlwaysAsk) || verdict.Rule == "" || preview.Tool == of.Tool {
 		return ""
 	}
-	return fmt.Sprintf("the rule at line %d says that %s always asks, and a preview cannot", verdict.Line, preview.Tool)
+	return fmt.Sprintf("the rule at %s says that %s always asks, and a preview cannot", rule.Place(verdict.File, verdict.Line), preview.Tool)
 }
 
 // awaitPreviews reports whether the step's cards must wait for any preview, and limits that wait.

@@ -118,7 +118,7 @@ func (p Proposal) Ending() string {
 // Details gives every rule and approval.
 func (p Proposal) Details() string {
 	var out strings.Builder
-	fmt.Fprintln(&out, p.Headline())
+	fmt.Fprintln(&out, strings.TrimSpace(p.Headline()+"\n"+p.Caution()))
 	write := func(name string, option Option) {
 		fmt.Fprintf(&out, "\n%s, to go %s:\n", name, p.Place())
 		for i, line := range option.Lines {
@@ -134,12 +134,14 @@ func (p Proposal) Details() string {
 	}
 	if p.Taken != nil {
 		write("The accepted rule", *p.Taken)
+	} else if p.OnlyWider() {
+		write("The wider rule", *p.Wider)
 	} else if write("The narrowest rule", p.Narrow); p.Wider != nil {
 		write("The wider rule", *p.Wider)
 	}
 	fmt.Fprintln(&out, "\nThe approvals behind it:")
 	for _, approval := range p.Approvals {
-		fmt.Fprintf(&out, "  %s, %s: %s\n", approval.By, approval.At.UTC().Format("2 Jan 15:04 MST"), approval.What())
+		fmt.Fprintf(&out, "  %s, %s: %s\n", OneLine(cmp.Or(approval.Name, approval.By)), approval.At.UTC().Format("2 Jan 15:04 MST"), approval.What())
 	}
 	fmt.Fprintln(&out, p.QuickApprovals())
 	return out.String()
