@@ -22,10 +22,7 @@ type Call struct {
 	Covers  []string // the arguments that Command or Diff stands for
 }
 
-const (
-	longestInTitle = 80
-	contextLines   = 2
-)
+const longestInTitle = 80
 
 // titles gives the verb of each tool that needs only a title, and the argument that follows it.
 var titles = map[string][2]string{
