@@ -91,3 +91,20 @@ func brief(v *value) string {
 		return text.Cut(strings.Join(words, " "), shortText)
 	}
 }
+
+var filtered = regexp.MustCompile(`(\{(?:args|preview|result)[^{}|]*)\|([^{}]*)\}`)
+
+// title warns of the filters that do nothing, and returns the title without any. They are no error, since an argument's name may hold a bar.
+func (in *inspection) title(entry factsEntry) string {
+	for _, match := range filtered.FindAllStringSubmatch(entry.Title, -1) {
+		if match[2] != "cents" || strings.HasSuffix(match[1], " ") {
+			in.warn(entry.Line, "%q has an unknown filter, so a title shows ? there. The only filter is cents, as in {args.amount|cents}", text.Cut(match[0], shortText))
+		}
+	}
+	for _, template := range []*config.CallTemplate{entry.Preview, entry.Undo} {
+		if template != nil && filtered.Match(template.Args) {
+			in.warn(entry.Line, "a filter works only in a title, so the call of %s cannot be filled in. Remove the | and what follows it", template.Tool)
+		}
+	}
+	return filtered.ReplaceAllString(entry.Title, "$1}")
+}
