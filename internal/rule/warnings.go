@@ -167,7 +167,7 @@ func (in *inspection) facts(entry factsEntry) {
 	if entry.Objects != "" {
 		names = append(names, entry.Objects)
 	}
-	texts := []string{entry.Title}
+	texts := []string{in.title(entry)}
 	for _, template := range []*config.CallTemplate{entry.Preview, entry.Undo} {
 		if template != nil {
 			texts = append(texts, string(template.Args))
