@@ -22,19 +22,29 @@ type asker struct {
 	call  string // as the caller knows it; empty until it is raised
 	// anonymous is set if the caller has no id to ask again by, so that hanging up withdraws the ask.
 	anonymous bool
+	waiter    string // marks its call, if only this request can be answered
 }
 
 var errOtherCall = record.Refuse(record.NotPossible, "This session and id were already used for another tool, arguments or folder. Give each call an id of its own")
 
 // raise finds an ask's call or has it judged, and answers as far as it can in the same commit.
 func (a *asker) raise(ctx context.Context, ask *wire.Ask) (wire.Answer, error) {
-	return a.answer(ctx, func(tx *store.Tx) (*record.Call, error) { return a.findOrJudge(tx, ask) })
+	if a.anonymous && ask.Wait == "" {
+		a.waiter = record.NewID()
+	}
+	var call *record.Call
+	answer, err := a.answer(ctx, func(tx *store.Tx) (_ *record.Call, err error) {
+		call, err = a.findOrJudge(tx, ask)
+		return call, err
+	})
+	a.disown(call, err)
+	return answer, err
 }
 
 func (a *asker) findOrJudge(tx *store.Tx, ask *wire.Ask) (*record.Call, error) {
 	caller := record.Caller{Via: record.ViaAsk, Folder: ask.Folder, Client: ask.Client, Session: ask.Session}
-	if a.anonymous && ask.Wait == "" {
-		caller.Replica = a.store.Self()
+	if a.waiter != "" {
+		caller.Replica, caller.Waiter = a.store.Self(), a.waiter
 	}
 	refOf := func(id string) store.Key[record.AskRef] { return store.AskRef(a.agent, ask.Session, id) }
 	keys := []store.Named{refOf(ask.ID), store.SessionRef(a.agent, ask.Session), store.Agent(a.agent)}
@@ -65,7 +75,7 @@ func (a *asker) findOrJudge(tx *store.Tx, ask *wire.Ask) (*record.Call, error) {
 	if known == nil {
 		add(ask.ID, request, false)
 	}
-	caller.Replica = ""
+	caller.Replica, caller.Waiter = "", ""
 	for _, other := range ask.Others {
 		if refOf(other.ID).Get(tx) == nil {
 			add(other.ID, record.Request{Tool: other.Tool, Args: string(other.Args), Caller: caller}, true)

@@ -94,6 +94,20 @@ func (d *Driver) Withdraw(call, why string) {
 	d.insist("withdrawing an ask", func(tx *store.Tx) { d.gate.Withdraw(tx, call, why) })
 }
 
+// disown withdraws a call if its commit was applied although Redis never said so. Nobody would wait for it.
+func (d *Driver) disown(call *record.Call, commit error) {
+	if call == nil || call.Waiter == "" || !errors.Is(commit, store.ErrUnavailable) {
+		return
+	}
+	go d.insist("withdrawing an ask", func(tx *store.Tx) {
+		if store.Call(call.ID).OrNew(tx).Waiter == call.Waiter { // otherwise its id went to another call
+			d.gate.Withdraw(tx, call.ID, unanswerable)
+		}
+	})
+}
+
+const unanswerable = "its caller could not be answered"
+
 const withdrawn = "its caller withdrew it"
 
 // WithdrawAsk is Withdraw for a call that is known by its caller's id, on any replica.

@@ -59,6 +59,7 @@ func (d *Driver) Raise(ctx context.Context, q Question) (call *record.Call, err 
 		}
 		return nil
 	})
+	d.disown(call, err)
 	if err == nil {
 		err = halt
 	}

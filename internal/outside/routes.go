@@ -103,7 +103,7 @@ func (d *Driver) postAsk(r *http.Request) (any, error) {
 	case r.Context().Err() != nil:
 		d.Withdraw(a.call, "its caller hung up")
 	case err != nil:
-		d.Withdraw(a.call, "its caller could not be answered")
+		d.Withdraw(a.call, unanswerable)
 	case answer.Decision == wire.Pending && over == nil: // this replica is stopping, and the caller expects a decision
 		d.Withdraw(a.call, "Assent was stopped while it waited")
 		return a.look(r.Context())

@@ -15,6 +15,7 @@ import (
 	"github.com/assent-bot/assent/grants"
 	"github.com/assent-bot/assent/internal/gate"
 	"github.com/assent-bot/assent/internal/mask"
+	"github.com/assent-bot/assent/internal/outside"
 	"github.com/assent-bot/assent/internal/redisserver"
 	"github.com/assent-bot/assent/internal/runner"
 	"github.com/assent-bot/assent/internal/store"
@@ -26,10 +27,11 @@ type Options struct {
 	// MayForget allows an in-memory stand-in where Redis is neither configured nor installed.
 	MayForget bool
 
-	// For tests: see store.Options and bot.Parts.
+	// For tests: see store.Options, bot.Parts and outside.DefaultLimits.
 	LeaseTerm time.Duration
 	Silence   time.Duration
 	Ahead     func() time.Duration
+	Limits    outside.Limits
 }
 
 // App is one process's Assent.
@@ -39,10 +41,12 @@ type App struct {
 	Store    *store.Store
 	Gate     *gate.Gate
 	Runner   *runner.Runner
+	Outside  *outside.Driver
 	Log      *slog.Logger
 	// Forgetful is set when the in-memory stand-in is in use, so that nothing is kept.
 	Forgetful bool
 
+	limits  outside.Limits
 	parts   bot.Parts
 	private *redisserver.Server
 	masker  atomic.Pointer[mask.Masker]
@@ -50,7 +54,7 @@ type App struct {
 
 // Open loads the agent files and connects to Redis, starting the private server if no other is configured.
 func Open(ctx context.Context, settings *config.Settings, options Options) (*App, error) {
-	a := &App{Settings: settings, Catalog: config.OpenCatalog(settings)}
+	a := &App{Settings: settings, Catalog: config.OpenCatalog(settings), limits: cmp.Or(options.Limits, outside.DefaultLimits)}
 	a.masker.Store(gate.New(nil, settings, a.Catalog).Masker())
 	a.Log = slog.New(mask.Handler(cmp.Or(options.Log, slog.DiscardHandler), a.masker.Load))
 
@@ -76,6 +80,7 @@ func Open(ctx context.Context, settings *config.Settings, options Options) (*App
 	a.parts.Gate = grants.New(a.Store, settings, a.Catalog)
 	a.parts.Runner = agents.New(a.Store, a.parts.Gate, settings, a.Catalog, a.Log)
 	a.Gate, a.Runner = gate.In(a.parts.Gate), runner.In(a.parts.Runner)
+	a.Outside = outside.New(a.Store, a.Gate, a.Runner, a.Catalog, a.Log)
 	return a, nil
 }
 

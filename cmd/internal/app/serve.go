@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -24,9 +25,16 @@ const (
 
 // Serve runs the daemon until ctx ends, and then drains. It calls listening, if that is not nil, with the listener's address.
 func (a *App) Serve(ctx context.Context, listening func(net.Addr)) error {
+	secure, err := newTLS(a.Settings.HTTP, a.Log)
+	if err != nil {
+		return err
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", a.Settings.HTTP.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; if another Assent is running, give this one another http.listen", err)
+	}
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
 	}
 	var slack *bot.Bot
 	if a.Settings.Slack.BotToken != "" {
@@ -48,14 +56,14 @@ func (a *App) Serve(ctx context.Context, listening func(net.Addr)) error {
 	if slack != nil {
 		parts.Go(func() error { return slack.Run(ctx) })
 	}
-	a.Log.Info("serving", "listen", listener.Addr().String(), "agents", len(a.Catalog.Agents()), "replica", a.Store.Self())
+	a.Log.Info("serving", "listen", listener.Addr().String(), "tls", secure != nil, "agents", len(a.Catalog.Agents()), "replica", a.Store.Self())
 	if listening != nil {
 		listening(listener.Addr())
 	}
 	returned := make(chan struct{})
 	defer close(returned)
 	defer context.AfterFunc(ctx, func() { a.limitStopping(returned) })()
-	together(ctx, a.Work, a.watch, a.keepHouse, scheduler.New(a.Store, a.Catalog, a.Runner.Begin, a.Log).Run)
+	together(ctx, a.Work, a.watch, a.keepHouse, a.Outside.Run, scheduler.New(a.Store, a.Catalog, a.Runner.Begin, a.Log).Run)
 
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveWithin)
 	defer cancel()
