@@ -18,7 +18,7 @@ import (
 	"github.com/assent-bot/assent/internal/view"
 )
 
-// judge gives the file's verdict on a call, passing over revoked rules. The caller must read learning before the file,
+// judge gives the rules' verdict on a call, passing over revoked rules. The caller must read learning before the file,
 // because a mark stops binding a file once the line has left it.
 func (a *agent) judge(learning *record.Learning, tool record.Tool, args rule.Args) rule.Verdict {
 	verdict, inForce := a.policy.Judge(tool, args), a.inForce(learning)
@@ -30,8 +30,8 @@ func (a *agent) judge(learning *record.Learning, tool record.Tool, args rule.Arg
 		}
 	}
 	// One admin accepted a rule, so its line in the file is no answer to a later rule that has come to need two people.
-	if written := inForce.Without(acceptedIDs(learning)); written != inForce {
-		if stricter := written.Judge(tool, args); stricter.Approvals > max(1, verdict.Approvals) {
+	if accepted := acceptedIDs(learning); verdict.File != "" || slices.Contains(accepted, verdict.RuleID) {
+		if stricter := inForce.Without(accepted).Judge(tool, args); stricter.Approvals > max(1, verdict.Approvals) && verdict.Action != config.Block {
 			return stricter
 		}
 	}

@@ -33,8 +33,11 @@ func (c *condition) testRuns(it *item) answer {
 
 // lineOf returns the shell line that a call gives for a runs condition, or nil.
 func (c *condition) lineOf(in *call) *shell.Line {
+	if c.runs == nil {
+		return nil
+	}
 	l := &in.leaves(c.name)[0]
-	if c.runs == nil || l.source != given || l.value.kind != kindString {
+	if l.source != given || l.value.kind != kindString {
 		return nil
 	}
 	return l.items[0].shellLine()

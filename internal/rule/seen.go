@@ -46,7 +46,10 @@ func (s *Seen) has(source string, v *value) bool {
 	}
 	tool, path, exact := strings.Cut(source, ":")
 	if !exact {
-		return slices.ContainsFunc(s.textsOf(tool), func(text trace.Text) bool { return trace.Holds(text, tracedValue("", v)) })
+		part := longestPlainPart(v.text) // looking for it is far quicker than reading a text word by word
+		return slices.ContainsFunc(s.textsOf(tool), func(text trace.Text) bool {
+			return strings.Contains(text.Body, part) && trace.Holds(text, tracedValue("", v))
+		})
 	}
 	if s.fields[source] == nil {
 		if s.fields == nil {
@@ -55,6 +58,13 @@ func (s *Seen) has(source string, v *value) bool {
 		s.fields[source] = fieldValues(s.textsOf(tool), path)
 	}
 	return s.fields[source][v.text]
+}
+
+var plainPart = regexp.MustCompile(`[a-zA-Z0-9]+`)
+
+// longestPlainPart returns a piece of a text that JSON writes without escapes. It may be empty.
+func longestPlainPart(text string) string {
+	return slices.MaxFunc(append(plainPart.FindAllString(text, -1), ""), func(a, b string) int { return len(a) - len(b) })
 }
 
 func sightable(v *value) bool {
