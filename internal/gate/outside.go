@@ -59,11 +59,7 @@ func followCaller(tx *store.Tx, call *record.Call) {
 	} else {
 		tx.StopTimer(lapse)
 	}
-	switch {
-	case call.Card == "": // nobody waits for a call that has not asked
-	case call.State == record.Started:
-		tx.SetTimer(touchJob(record.CardSubject, call.Card), tx.Now().Add(redrawDelay))
-	default:
+	if call.Card != "" && call.State != record.Started { // nobody waits for a call that has not asked
 		tx.Signal(record.Unedited(call.ID))
 	}
 }

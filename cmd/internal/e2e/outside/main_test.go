@@ -16,12 +16,10 @@ import (
 	"github.com/assent-bot/assent/internal/record"
 	toolsim "github.com/assent-bot/assent/internal/sim/tool"
 	"github.com/assent-bot/assent/internal/store"
-	"github.com/assent-bot/assent/internal/testkit/property"
 )
 
 func TestMain(m *testing.M) {
 	toolsim.RunIfChild()
-	property.Seed(1000)
 	os.Exit(m.Run())
 }
 
