@@ -45,7 +45,7 @@ func (g *Gate) decline(tx *store.Tx, q *question, answer record.Answer) (aside r
 	}
 	stopping := answer.Stop && !q.memory.Sealed
 	if stopping {
-		stop(tx, run, q.memory, decision.By)
+		stop(tx, run, q.memory, answer.Actor)
 	}
 	if !late {
 		return aside, nil

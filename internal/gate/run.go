@@ -47,17 +47,17 @@ func (g *Gate) Stop(tx *store.Tx, run string, actor record.Actor) error {
 	if memory.Sealed {
 		return record.Refuse(record.TooLate, "Run %s has already ended", run)
 	}
-	stop(tx, run, memory, actor.ID)
+	stop(tx, run, memory, actor)
 	return nil
 }
 
-func stop(tx *store.Tx, run string, memory *record.Memory, by string) {
+func stop(tx *store.Tx, run string, memory *record.Memory, by record.Actor) {
 	if memory.Stopped != "" {
 		return
 	}
-	memory.Stopped = by
+	memory.Stopped, memory.StoppedName = by.ID, by.Name
 	store.Memory(run).Put(tx, memory)
-	tx.Log(record.Event{Kind: record.EventStopped, Run: run, By: by})
+	tx.Log(record.Event{Kind: record.EventStopped, Run: run, By: by.ID})
 	cancelUnstarted(tx, run, memory, "the run was stopped")
 	if memory.Outside {
 		tx.Queue(record.EndJob(run, memory.Agent))

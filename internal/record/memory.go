@@ -8,6 +8,8 @@ type Memory struct {
 	Sealed  bool   `json:"sealed,omitempty"`
 	Outside bool   `json:"outside,omitempty"` // its agent runs elsewhere, so it takes no model steps
 
+	StoppedName string `json:"stopped_name,omitempty"` // of whoever stopped it
+
 	Step    int      `json:"step,omitempty"`
 	Count   int      `json:"count,omitempty"`   // of the step's calls
 	Earlier []string `json:"earlier,omitempty"` // calls of earlier steps that were still open when it was judged
