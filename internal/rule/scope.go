@@ -65,15 +65,15 @@ func (p *Policy) splitScope(facts config.ToolFacts, args *value) (pinned []membe
 	return sortedByName(pinned), vary
 }
 
-// FolderPin names the last pin of a call that has a folder. It is no argument.
-const FolderPin = "working folder"
+// folderPin names the last pin of a call that has a folder. It is no argument.
+const folderPin = "working folder"
 
 // Scope pins each argument of a call that may not vary, and its folder. A pin that holds a secret keeps only a keyed hash.
 func (p *Policy) Scope(tool record.Tool, args Args, secrets *mask.Masker, hashKey []byte) record.Scope {
 	facts := p.Facts(tool)
 	pinned, vary := p.splitScope(facts, args.object())
 	if folder := args.known().Folder; folder != "" {
-		pinned = append(pinned, newMember(FolderPin, newString(folder)))
+		pinned = append(pinned, newMember(folderPin, newString(folder)))
 	}
 	scope := record.Scope{Pins: make([]record.Pin, 0, len(pinned)), Vary: vary}
 	for _, m := range pinned {
