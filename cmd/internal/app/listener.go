@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/assent-bot/assent/bot"
+	"github.com/assent-bot/assent/internal/mcproute"
 	"github.com/assent-bot/assent/internal/outside"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
@@ -31,6 +32,9 @@ func (a *App) newServer(running context.Context, slack *bot.Bot, figures *metric
 	for pattern, handler := range a.Outside.Routes(guard) {
 		routes.Handle(pattern, handler)
 	}
+	routes.Handle("/v1/agents/{agent}/mcp", guard.Outside(&mcproute.Route{
+		Store: a.Store, Gate: a.Gate, Runner: a.Runner, Driver: a.Outside, Catalog: a.Catalog, Running: running,
+	}))
 	if slack != nil {
 		routes.Handle("POST /slack", slack)
 	}
