@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -118,11 +117,7 @@ func (t *tap) change(tx *store.Tx) (err error) {
 	case cards.Revert:
 		_, err = t.runner.Revert(tx, t.value, t.actor())
 	case cards.RunAgain:
-		run := store.Run(record.RunOf(t.value)).Peek(tx)
-		if run == nil {
-			return record.Refuse(record.NotFound, "This card is no longer valid; nothing ran")
-		}
-		t.note, err = t.beginRun(tx, t.in.TriggerID, t.actor(), run.Agent, run.Input)
+		err = t.runAgain(tx)
 	case cards.RunNow:
 		t.note, err = t.beginRun(tx, t.in.TriggerID, t.actor(), t.value, "")
 	case cards.Pause, cards.Resume:
@@ -162,7 +157,7 @@ func (b *Bot) beginRun(tx *store.Tx, request string, actor record.Actor, agent, 
 	if err := b.runner.Begin(tx, run); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("Started %s (run %s).", agent, run.ID), nil
+	return started(run), nil
 }
 
 func (t *tap) state() map[string]map[string]slack.BlockAction {
@@ -176,7 +171,7 @@ func (t *tap) state() map[string]map[string]slack.BlockAction {
 func (t *tap) shows(tx *store.Tx) (message string, exists bool) {
 	id, _, _ := strings.Cut(t.value, "#")
 	switch t.action {
-	case cards.Approve, cards.ApproveGrant, cards.Decline, cards.Cancel, cards.Edit, cards.MoreTime:
+	case cards.Approve, cards.ApproveGrant, cards.Decline, cards.Cancel, cards.Edit, cards.MoreTime, cards.RunAgain:
 		message = record.CardSubject.Message(id)
 		tx.Load(store.Message(message), store.Card(id))
 		return message, store.Card(id).Exists(tx)
