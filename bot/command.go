@@ -19,7 +19,7 @@ import (
 // command answers /assent privately.
 func (b *Bot) command(command slack.SlashCommand) handler {
 	return func(ctx context.Context) any {
-		from := b.sender(ctx, command.UserID)
+		from := b.sender(ctx, command.UserID).named(command.UserName)
 		if verb, rest := firstWord(unescape.Replace(command.Text)); strings.EqualFold(verb, "note") {
 			b.postEphemeral(ctx, command.ResponseURL, command.ChannelID, from.id, from.noteCommand(ctx, rest))
 			return nil
@@ -53,14 +53,8 @@ func (b *Bot) runCommand(tx *store.Tx, from *sender, command slack.SlashCommand)
 	actor, owned := from.actor(), from.owned()
 	verb = strings.ToLower(verb)
 	switch verb { // phones capitalise the first word
-	case "asks":
-		return cards.AskList(from.asks(tx, owned)), nil
-	case "agents":
-		return cards.AgentList(b.agentsOf(tx, owned)), nil
-	case "grants":
-		return cards.GrantList(grantsOf(tx, owned)), nil
-	case "stats":
-		return cards.StatsList(weekOf(tx, owned)), nil
+	case "asks", "agents", "grants", "notes", "stats":
+		return cards.Listing(from.desk(tx, cards.Desk{}, cards.List(verb)), cards.List(verb)), nil
 	case "", "help":
 		return cards.Help(""), nil
 	case "run", "pause", "resume", "stop":
@@ -110,10 +104,14 @@ func (b *Bot) stopAll(tx *store.Tx, agent string, actor record.Actor) (string, e
 	if len(live) == 0 {
 		return view.Capital(agent) + " has no live run", nil
 	}
+	stopped := 0
 	for _, run := range live {
-		if err := b.runner.Stop(tx, run, actor); err != nil && !record.IsRefusal(err, record.TooLate) {
+		switch err := b.runner.Stop(tx, run, actor); {
+		case err == nil:
+			stopped++
+		case !record.IsRefusal(err, record.TooLate):
 			return "", err
 		}
 	}
-	return fmt.Sprintf("Stopped %s of %s. What had not started is cancelled", text.Count(len(live), "run"), agent), nil
+	return fmt.Sprintf("Stopped %s of %s. What had not started is cancelled", text.Count(stopped, "run"), agent), nil
 }

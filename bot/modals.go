@@ -15,7 +15,7 @@ import (
 	"github.com/assent-bot/assent/internal/view"
 )
 
-// fromHomeMark follows the card's id in a modal's metadata when the Home tab must be redrawn after it.
+// fromHomeMark follows the card's id in a modal's metadata when the Home tab must be redrawn after it. Home's offsets follow the mark.
 const fromHomeMark = " home"
 
 // openForm opens a modal about a card that the person may still answer. It reports whether Slack opened it.
@@ -31,7 +31,7 @@ func (t *tap) openForm(ctx context.Context, form func(*view.Card, string) slack.
 	}
 	metadata := card.ID
 	if t.fromHome() {
-		metadata += fromHomeMark
+		metadata += strings.TrimRight(fromHomeMark+" "+cards.ParseOffsets(t.in.View.Metadata).String(), " ")
 	}
 	return t.showInModal(ctx, form(card, metadata)), nil
 }
@@ -108,6 +108,11 @@ func (t *tap) details(tx *store.Tx, message string) (string, error) {
 		if notice := view.LoadNotice(tx, id); notice != nil {
 			return notice.Details(), t.gate.CheckOwner(notice.Agent, t.actor())
 		}
+	case cards.GrantSubject, cards.NoteSubject, cards.RuleSubject:
+		agent, id, _ := strings.Cut(id, "/")
+		if details, found, err := t.entryDetails(tx, subject, agent, id); found {
+			return details, err
+		}
 	case record.ProposalSubject:
 		id, _, _ = strings.Cut(id, ".")
 		if proposal := store.Proposal(id).Peek(tx); proposal != nil && t.actor().Among(t.settings.Admins) {
@@ -123,13 +128,14 @@ func (b *Bot) submitted(ctx context.Context, in *interaction) *slack.ViewSubmiss
 	if modal.State.Values == nil {
 		return nil
 	}
-	id, fromHome := strings.CutSuffix(modal.Metadata, fromHomeMark)
+	id, offsets, fromHome := strings.Cut(modal.Metadata, fromHomeMark)
 	if fromHome {
-		defer b.handling.Go(func() { b.publishHome(context.WithoutCancel(ctx), in.User.ID, nil) })
+		later := context.WithoutCancel(ctx)
+		defer b.handling.Go(func() { b.sender(later, in.User.ID).showHome(later, cards.Desk{From: cards.ParseOffsets(offsets)}) })
 	}
 	ctx, cancel := context.WithTimeout(ctx, submitWithin)
 	defer cancel()
-	from := b.sender(ctx, in.User.ID)
+	from := b.senderOf(ctx, in)
 	actor := from.answerer(id)
 
 	var aside record.Aside
@@ -159,7 +165,7 @@ var errNothingToRemember = errors.New("write what to remember, or untick that bo
 
 // formResponse closes the modal, or says why not. Mistakes and outages keep it open, with what was typed.
 func (s *sender) formResponse(modal shownView, aside record.Aside, err error) *slack.ViewSubmissionResponse {
-	_, refused := errors.AsType[*record.Refusal](err)
+	refusal, refused := errors.AsType[*record.Refusal](err)
 	mistakes, mistaken := errors.AsType[record.FieldErrors](err)
 	beside := map[string]string{}
 	switch {
@@ -167,6 +173,8 @@ func (s *sender) formResponse(modal shownView, aside record.Aside, err error) *s
 		return nil
 	case err == nil:
 		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(cards.Reply(aside))))
+	case refused && refusal.Kind == record.NotPossible && modal.firstInput() != "": // it may be possible later, as once a file is mended
+		beside[modal.firstInput()] = text.Cut(view.Sentence(view.OneLine(s.gate.MaskAll(refusal.Error()))), 300)
 	case refused:
 		return slack.NewUpdateViewSubmissionResponse(new(cards.Outcome(s.explain(err))))
 	case mistaken:
@@ -178,11 +186,17 @@ func (s *sender) formResponse(modal shownView, aside record.Aside, err error) *s
 	default:
 		s.log.Error("a form could not be stored", "user", s.id, "error", err)
 		s.liveness.doubt(s.store.Now()) // it may have been meant to stop the run
-		for _, block := range modal.Blocks {
-			if block.Type == slack.MBTInput && len(beside) == 0 {
-				beside[block.ID] = view.Sentence(notStored)
-			}
-		}
+		beside[modal.firstInput()] = view.Sentence(notStored)
 	}
 	return slack.NewErrorsViewSubmissionResponse(beside)
+}
+
+// firstInput is where a form shows an error that is about no one field.
+func (v shownView) firstInput() string {
+	for _, block := range v.Blocks {
+		if block.Type == slack.MBTInput {
+			return block.ID
+		}
+	}
+	return ""
 }

@@ -75,17 +75,23 @@ func (s *sender) explain(err error) cards.Message {
 
 // postEphemeral replies to one person, and never in place of the message that they tapped.
 func (b *Bot) postEphemeral(ctx context.Context, responseURL, channel, user string, message cards.Message) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*apiTimeout)
-	defer cancel()
-	err := slack.PostWebhookCustomHTTPContext(ctx, responseURL, b.http, &slack.WebhookMessage{
-		ResponseType: slack.ResponseTypeEphemeral, Text: message.Text, Blocks: &slack.Blocks{BlockSet: message.Blocks}, Parse: "none",
-	})
-	if err == nil {
+	if b.respond(ctx, responseURL, message, false) == nil {
 		return
 	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), apiTimeout)
+	defer cancel()
 	request := messageRequest(message)
 	request.Channel, request.User = channel, user
 	if _, err := b.send(ctx, "chat.postEphemeral", request); err != nil {
 		b.log.Warn("a private reply could not be sent", "user", user, "error", err)
 	}
+}
+
+// respond sends a private message to the address that came with a tap or a command. With replace, it takes the place of the tapped one.
+func (b *Bot) respond(ctx context.Context, responseURL string, message cards.Message, replace bool) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), apiTimeout)
+	defer cancel()
+	return slack.PostWebhookCustomHTTPContext(ctx, responseURL, b.http, &slack.WebhookMessage{
+		ResponseType: slack.ResponseTypeEphemeral, ReplaceOriginal: replace, Text: message.Text, Blocks: &slack.Blocks{BlockSet: message.Blocks}, Parse: "none",
+	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/assent-bot/assent/bot/internal/cards"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 // tap is one use of a button or a menu. Its value is only an id: what it may do is decided from stored state.
@@ -26,7 +27,7 @@ type tap struct {
 
 func (b *Bot) tapped(ctx context.Context, in *interaction) {
 	action := in.Actions[0]
-	t := &tap{sender: b.sender(ctx, in.User.ID), in: in, action: action.ID, value: action.Value}
+	t := &tap{sender: b.senderOf(ctx, in), in: in, action: action.ID, value: action.Value}
 	if t.action == cards.More {
 		t.action, t.value, _ = strings.Cut(action.Selected.Value, " ")
 		if t.action == cards.Details {
@@ -46,7 +47,8 @@ func (b *Bot) tapped(ctx context.Context, in *interaction) {
 	}
 	switch {
 	case t.fromHome():
-		b.publishHome(ctx, t.id, reply)
+		t.redrawHome(ctx, reply)
+	case t.redrawListing(ctx, reply):
 	case reply != nil && in.View.ID != "":
 		t.showInModal(ctx, cards.Outcome(*reply))
 	case reply != nil:
@@ -57,10 +59,15 @@ func (b *Bot) tapped(ctx context.Context, in *interaction) {
 	}
 }
 
-func (t *tap) fromHome() bool { return t.in.View.Type == slack.VTHomeTab }
+// senderOf is the person behind a tap or a form.
+func (b *Bot) senderOf(ctx context.Context, in *interaction) *sender {
+	return b.sender(ctx, in.User.ID).named(cmp.Or(in.User.Name, in.User.Username))
+}
 
 func (t *tap) act(ctx context.Context) error {
 	switch t.action {
+	case cards.ListNext, cards.ListPrevious:
+		return nil // the list is drawn after every tap
 	case cards.Decline:
 		return t.openDecline(ctx)
 	case cards.Cancel:
@@ -129,7 +136,10 @@ func (t *tap) change(tx *store.Tx) (err error) {
 		err = t.gate.RevokeGrant(tx, t.value, t.actor())
 	case cards.RemoveNote:
 		agent, id, _ := strings.Cut(t.value, " ")
-		err = t.gate.RemoveNote(tx, agent, id, t.actor())
+		t.note, err = "The note is removed.", t.gate.RemoveNote(tx, agent, id, t.actor())
+		if record.IsRefusal(err, record.NotFound) {
+			err = record.Refuse(record.NotFound, "That note was already removed")
+		}
 	default:
 		err = record.Refuse(record.NotPossible, "This Assent does not know that button; nothing was changed")
 	}
@@ -142,10 +152,20 @@ func (t *tap) decide(tx *store.Tx) error {
 		return cmp.Or(t.gate.CheckOpen(tx, t.value, t.answerer(t.value)), err)
 	}
 	_, err = t.gate.Decide(tx, record.Answer{ID: t.value, Actor: t.answerer(t.value), Choice: record.Choice(t.action), Ticked: ticked})
-	if t.fromHome() { // where an answered ask simply disappears
-		t.note = "Your answer is in. The ask's card says what came of it."
+	if err == nil && (t.fromHome() || t.in.Container.Ephemeral) { // where an answered ask simply disappears
+		t.note = answerIsIn(tx, t.value)
 	}
 	return err
+}
+
+// answerIsIn stands in for a card where nothing is redrawn later, so it gives only outcomes that are final.
+func answerIsIn(tx *store.Tx, id string) string {
+	card := store.Card(id).OrNew(tx)
+	outcomes := view.OutcomesOf(tx, card, card.Calls)
+	if len(card.Calls) == 0 || outcomes.Count(view.Running, view.Queued, view.StillWaiting, view.AskedAgain) > 0 {
+		return "Your answer is in. The ask's card says what came of it."
+	}
+	return "Your answer is in: " + outcomes.String() + "."
 }
 
 // beginRun begins a run for an owner, once however often the request is delivered.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 // A hold that has run out is looked at again after this long, and less often the longer it has waited.
@@ -48,8 +49,12 @@ func (g *Gate) Release(tx *store.Tx, id string, since, heard time.Time) {
 	case since.After(card.ReleaseAt.Add(-card.Hold)):
 		restartHold(tx, card)
 	default:
-		for _, call := range waitingOn(tx, card) {
+		held := waitingOn(tx, card)
+		for _, call := range held {
 			release(tx, a, call, record.ByHold, "")
+		}
+		for _, row := range view.SparedRows(held, &record.Learning{}) {
+			store.Stats(a.Name).Add(tx, row, tx.Now())
 		}
 		refresh(tx, card)
 	}

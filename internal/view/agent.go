@@ -21,6 +21,7 @@ type Agent struct {
 	PausedBy string        `json:"paused_by,omitempty"`
 	Skipped  []record.Skip `json:"skipped_slots"` // the latest, oldest first
 	Broken   string        `json:"broken,omitempty"`
+	Outside  bool          `json:"outside,omitempty"` // it runs elsewhere, so Assent cannot start it
 }
 
 // AgentOf shows an agent. Its file may be broken, or may never have loaded.
@@ -29,8 +30,9 @@ func AgentOf(tx *store.Tx, catalog *config.Catalog, name string) Agent {
 		Name: name, Schedule: []string{}, PausedBy: store.Agent(name).OrNew(tx).PausedBy,
 		Live: append([]string{}, store.LiveRuns(name).Members(tx)...), Skipped: store.Skips(name).All(tx),
 	}
-	if runs := Runs(tx, name, store.Span{NewestFirst: true, Limit: 1}); len(runs) > 0 {
-		shown.LastRun = &runs[0]
+	shown.LastRun = lastRun(tx, name)
+	if file := catalog.LastGood(name); file != nil {
+		shown.Outside = file.Outside
 	}
 	file, err := catalog.Agent(name)
 	if err != nil {
@@ -42,6 +44,18 @@ func AgentOf(tx *store.Tx, catalog *config.Catalog, name string) Agent {
 		shown.NextRun = nextRun(file, tx.Now())
 	}
 	return shown
+}
+
+// lastRun passes over reverts, which are an owner's doing and not the agent's.
+func lastRun(tx *store.Tx, agent string) *Run {
+	for page := range store.Runs(agent).Pages(tx, store.Span{NewestFirst: true}) {
+		for _, id := range page {
+			if run := store.Run(id).Peek(tx); run != nil && run.Origin != record.FromRevert {
+				return new(RunOf(run))
+			}
+		}
+	}
+	return nil
 }
 
 func nextRun(agent *config.Agent, after time.Time) time.Time {
@@ -77,25 +91,27 @@ type Grant struct {
 	MayVary []string          `json:"may_vary"`
 	Words   string            `json:"words"`
 	By      string            `json:"by"`
+	At      time.Time         `json:"at"`
 	Until   time.Time         `json:"until"`
 	Ended   string            `json:"ended,omitempty"` // why it no longer applies
 }
 
-// Grants returns up to limit grants, the soonest to end first, of one agent or of all.
+// Grants returns up to limit grants, the last to end first, of one agent or of all.
 func Grants(tx *store.Tx, agent string, limit int) []Grant {
 	grants := []Grant{}
-	for page := range store.Grants(agent).Pages(tx, store.Span{From: tx.Now().Add(time.Millisecond), Limit: limit}) {
+	for page := range store.Grants(agent).Pages(tx, store.Span{From: tx.Now().Add(time.Millisecond), NewestFirst: true, Limit: limit}) {
 		for _, grant := range store.PeekAll(tx, store.Grant, page) {
-			grants = append(grants, grantOf(grant))
+			grants = append(grants, GrantOf(grant))
 		}
 	}
 	return grants
 }
 
-func grantOf(grant *record.Grant) Grant {
+// GrantOf shows a grant.
+func GrantOf(grant *record.Grant) Grant {
 	shown := Grant{
 		ID: grant.ID, Agent: grant.Agent, Tool: grant.Tool, Pinned: map[string]string{},
-		MayVary: append([]string{}, grant.Scope.Vary...), By: grant.By, Until: grant.Until, Ended: grant.Ended,
+		MayVary: append([]string{}, grant.Scope.Vary...), By: grant.By, At: grant.At, Until: grant.Until, Ended: grant.Ended,
 	}
 	var parts []string
 	for _, pin := range grant.Scope.Pins {
@@ -103,7 +119,7 @@ func grantOf(grant *record.Grant) Grant {
 		if pin.Hash == "" {
 			value = textOf(pin.Value)
 		}
-		shown.Pinned[pin.Name], parts = value, append(parts, pin.Name+": "+text.Cut(value, 80))
+		shown.Pinned[pin.Name], parts = value, append(parts, pin.Name+": "+text.CutMiddle(value, 80))
 	}
 	for _, name := range grant.Scope.Vary {
 		parts = append(parts, "any "+name)

@@ -41,17 +41,21 @@ func RowsOf(run string, calls []*record.Call, learning *record.Learning) []recor
 	return rows
 }
 
-// SparedRows counts, by step and tool, the calls that a grant, an accepted rule or a lane let through, reads aside.
+// SparedRows counts, by step and tool, the calls that a grant, an accepted rule, a notify rule or a lane let through, reads aside.
+// Held calls are counted by card, since each hold ends by itself.
 func SparedRows(calls []*record.Call, learning *record.Learning) []record.Row {
 	var rows []record.Row
 	for _, call := range calls {
 		if !spared(call, learning) {
 			continue
 		}
-		step := record.StepOf(call.ID)
-		at := slices.IndexFunc(rows, func(row record.Row) bool { return row.ID == step && row.Tool == call.Tool })
+		id := record.StepOf(call.ID)
+		if call.Permit.Kind == record.ByHold {
+			id = call.Card
+		}
+		at := slices.IndexFunc(rows, func(row record.Row) bool { return row.ID == id && row.Tool == call.Tool })
 		if at < 0 {
-			at, rows = len(rows), append(rows, record.Row{ID: step, Tool: call.Tool})
+			at, rows = len(rows), append(rows, record.Row{ID: id, Tool: call.Tool})
 		}
 		rows[at].Spared++
 	}
@@ -63,13 +67,21 @@ func spared(call *record.Call, learning *record.Learning) bool {
 		return false
 	}
 	switch call.Permit.Kind {
-	case record.ByGrant, record.ByLearned:
+	case record.ByGrant, record.ByLearned, record.ByHold:
 		return true
 	case record.ByLane:
 		return call.Effect.Reversibility != string(config.Read)
+	case record.ByRule:
+		return call.Verdict.Action == string(config.Notify) || wasAccepted(call.Permit.Ref, learning)
 	}
-	return slices.ContainsFunc(learning.Accepted, func(learned record.Learned) bool {
-		return slices.ContainsFunc(learned.Rules, func(rule record.Rule) bool { return rule.ID == call.Permit.Ref })
+	return false
+}
+
+// wasAccepted reports whether a rule came from a proposal, even if it has been revoked since.
+func wasAccepted(id string, learning *record.Learning) bool {
+	revoked := slices.ContainsFunc(learning.Revoked, func(mark record.Revocation) bool { return slices.Contains(mark.RuleIDs, id) })
+	return revoked || slices.ContainsFunc(learning.Accepted, func(learned record.Learned) bool {
+		return slices.ContainsFunc(learned.Rules, func(rule record.Rule) bool { return rule.ID == id })
 	})
 }
 

@@ -3,7 +3,9 @@ package view
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/assent-bot/assent/internal/record"
@@ -34,11 +36,13 @@ type Figures struct {
 	Approved   int     `json:"approved"`
 	Declined   int     `json:"declined"` // in whole or in part
 	Expired    int     `json:"expired"`
-	// The rates are shares of the asks that ended in one of those three ways.
+	Cancelled  int     `json:"cancelled"` // before anyone answered, as when their run was stopped
+	// The rates are shares of the asks that have ended, which they do in one of those four ways.
 	ApprovalRate float64  `json:"approval_rate"`
 	DeclineRate  float64  `json:"decline_rate"`
 	ExpiryRate   float64  `json:"expiry_rate"`
-	Spared       int      `json:"spared"` // calls that a grant, an accepted rule or a lane let through, reads aside
+	CancelRate   float64  `json:"cancel_rate"`
+	Spared       int      `json:"spared"` // calls that a grant, an accepted rule, a notify rule or a lane let through, reads aside
 	Median       float64  `json:"median_answer_seconds"`
 	Histogram    []Bucket `json:"answer_histogram"`
 	Warnings     []string `json:"warnings"`
@@ -100,6 +104,8 @@ func (f *Figures) add(row record.Row) {
 		f.Declined++
 	case record.Expired:
 		f.Expired++
+	case record.Cancelled:
+		f.Cancelled++
 	}
 	if row.Took > 0 {
 		f.times = append(f.times, row.Took)
@@ -132,15 +138,20 @@ func (t tallies) sum(advise advice) []Figures {
 	for _, name := range slices.Sorted(maps.Keys(t)) {
 		f := t[name]
 		f.AsksPerRun = float64(f.Asks) / float64(max(f.Runs, 1))
-		ended := float64(max(f.Approved+f.Declined+f.Expired, 1))
-		f.ApprovalRate, f.DeclineRate, f.ExpiryRate = float64(f.Approved)/ended, float64(f.Declined)/ended, float64(f.Expired)/ended
+		ended := float64(max(f.ended(), 1))
+		f.ApprovalRate, f.DeclineRate = float64(f.Approved)/ended, float64(f.Declined)/ended
+		f.ExpiryRate, f.CancelRate = float64(f.Expired)/ended, float64(f.Cancelled)/ended
 		f.sumTimes()
 		f.Warnings = []string{}
 		if len(f.times) > 0 && f.Median < reflex.Seconds() {
 			f.Warnings = append(f.Warnings, fmt.Sprintf("The median answer takes %.1f seconds, too little to read a card. %s.", f.Median, advise.quick))
 		}
 		if f.Approved >= rubberStamp && f.Declined+f.Expired == 0 {
-			f.Warnings = append(f.Warnings, fmt.Sprintf("All %d asks were approved. %s.", f.Approved, advise.allYes))
+			asks := "asks"
+			if f.Approved < f.Asks {
+				asks = "asks that were answered"
+			}
+			f.Warnings = append(f.Warnings, fmt.Sprintf("All %d %s were approved. %s.", f.Approved, asks, advise.allYes))
 		}
 		if f.AsksPerRun > asksPerRun {
 			f.Warnings = append(f.Warnings, fmt.Sprintf("Runs average %.1f asks. %s.", f.AsksPerRun, advise.many))
@@ -167,11 +178,34 @@ func (f *Figures) sumTimes() {
 // Summary puts the figures in a sentence or two.
 func (f Figures) Summary() string {
 	summary := fmt.Sprintf("%s in %s (%.1f per run), %s spared.", text.Count(f.Asks, "ask"), text.Count(f.Runs, "run"), f.AsksPerRun, text.Number(f.Spared))
-	if f.Approved+f.Declined+f.Expired > 0 {
-		summary += fmt.Sprintf(" %.0f%% approved, %.0f%% declined, %.0f%% expired.", 100*f.ApprovalRate, 100*f.DeclineRate, 100*f.ExpiryRate)
+	if waiting := f.Asks - f.ended(); waiting > 0 {
+		summary += fmt.Sprintf(" Still waiting: %s.", text.Number(waiting))
+	}
+	if f.ended() > 0 {
+		summary += " " + f.rates() + "."
 	}
 	if f.Median > 0 {
 		summary += fmt.Sprintf(" Median answer %s.", time.Duration(f.Median*float64(time.Second)).Round(100*time.Millisecond))
 	}
 	return summary
+}
+
+func (f Figures) ended() int { return f.Approved + f.Declined + f.Expired + f.Cancelled }
+
+// rates gives whole percentages that add up to 100, by rounding their running total.
+func (f Figures) rates() string {
+	var parts []string
+	counted, shown := 0, 0
+	for i, count := range []int{f.Approved, f.Declined, f.Expired, f.Cancelled} {
+		counted += count
+		percent := int(math.Round(100*float64(counted)/float64(f.ended()))) - shown
+		shown += percent
+		if word := []string{"approved", "declined", "expired", "cancelled"}[i]; count > 0 || word != "cancelled" {
+			parts = append(parts, fmt.Sprintf("%d%% %s", percent, word))
+		}
+	}
+	if f.ended() < f.Asks {
+		return "Of the rest, " + strings.Join(parts, ", ")
+	}
+	return strings.Join(parts, ", ")
 }

@@ -1,8 +1,6 @@
 package cards
 
 import (
-	"fmt"
-
 	"github.com/slack-go/slack"
 
 	"github.com/assent-bot/assent/internal/record"
@@ -12,43 +10,52 @@ import (
 
 // The replies to /assent.
 
-func list[T any](title, empty string, items []T, draw func(T) []slack.Block) Message {
-	if len(items) == 0 {
-		return Text(empty, "")
+// Listing draws a page of one of a desk's lists.
+func Listing(desk Desk, list List) Message {
+	var p *page
+	switch list {
+	case Asks:
+		p = pageOf(list, mostListed, "Waiting for you. Answer on their cards, or in the Home tab.", "Nothing is waiting for you", desk.Asks, listedAsk)
+	case Agents:
+		p = pageOf(list, mostListed, "Your agents", "You own no agent", desk.Agents, agentLines)
+	case Grants:
+		p = pageOf(list, mostListed, "Live grants, newest first", "Your agents have no live grant", desk.Grants, homeGrant)
+	case Notes:
+		p = pageOf(list, mostListed, "Notes, newest first", "Your agents have no note", desk.Notes, homeNote)
+	case Stats:
+		p = pageOf(list, mostListed, "The last 7 days", "You own no agent", desk.Week, figures)
+	default:
+		return Help("")
 	}
-	blocks := []slack.Block{paragraph(bold(title))}
-	for _, item := range items[:min(len(items), mostListed)] {
-		blocks = append(blocks, draw(item)...)
+	if len(p.entries) == 0 && desk.Banner == nil {
+		return Text(p.empty, "")
 	}
-	if len(items) > mostListed {
-		blocks = append(blocks, smallPrint(fmt.Sprintf("These are the first %d. The command line lists them all.", mostListed)))
+	p.from, p.empty = desk.From[list], p.empty+"."
+	p.markButtons()
+	desk.Tapped.Block = "" // here a block's id is its place, which another entry may have taken
+	message := Message{Text: p.title, Blocks: append([]slack.Block{paragraph(bold(p.title))}, p.blocks(desk)...)}
+	if desk.Banner != nil {
+		message.Text = desk.Banner.Text
 	}
-	return Message{Text: title, Blocks: blocks}
+	return message
 }
 
-// AskList lists waiting asks. It has no decision buttons, since a private reply cannot be redrawn once they are answered.
-func AskList(asks []view.Card) Message {
-	return list("Waiting for you. Answer on their cards, or in the Home tab.", "Nothing is waiting for you", asks, func(card view.Card) []slack.Block {
-		return []slack.Block{
-			paragraph(words(text.Cut(card.Headline(), longestLine)+"\n"+text.Cut(card.Stakes(), longestLine)+"\nOpen until "), date(card.Deadline)),
-			actions("ask:"+card.ID, button(Details, "Details", record.CardSubject.Message(card.ID))),
-		}
-	})
-}
-
-// AgentList lists a person's agents.
-func AgentList(agents []view.Agent) Message {
-	return list("Your agents", "You own no agent", agents, func(agent view.Agent) []slack.Block { return []slack.Block{paragraph(agentLines(agent)...)} })
-}
-
-// GrantList lists live grants, each with Revoke.
-func GrantList(grants []view.Grant) Message {
-	return list("Live grants", "Your agents have no live grant", grants, homeGrant)
-}
-
-// StatsList gives the week's figures.
-func StatsList(week []view.Figures) Message {
-	return list("This week", "You own no agent", week, func(f view.Figures) []slack.Block { return []slack.Block{figures(f)} })
+// listedAsk offers no yes, since the call is not shown whole. A hold offers Cancel, since it would run before its card is found.
+func listedAsk(card view.Card) []slack.Block {
+	parts := []inline{words(text.Cut(card.Headline(), longestLine) + "\n" + text.Cut(card.Stakes(), longestLine) + "\n")}
+	elements := []slack.BlockElement{button(Details, "Details", record.CardSubject.Message(card.ID))}
+	switch {
+	case !card.Hold:
+		parts = append(parts, words("Open until "), date(card.Deadline))
+	case card.ReleaseAt.IsZero():
+		parts = append(parts, bold("It runs in "+view.Span(card.HoldFor)), words(" unless you cancel."))
+	default:
+		parts = append(parts, bold("It runs after "+view.Span(card.HoldFor)), words(" ("), date(card.ReleaseAt), words(") unless you cancel."))
+	}
+	if card.Hold {
+		elements = []slack.BlockElement{button(Cancel, "Cancel", card.ID).WithStyle(slack.StyleDanger), elements[0]}
+	}
+	return []slack.Block{paragraph(parts...), actions("", elements...)}
 }
 
 // Help lists the subcommands, after saying what was wrong, if anything was.
@@ -61,8 +68,10 @@ func Help(problem string) Message {
 		{"pause AGENT", "Start no new runs.\n"},
 		{"resume AGENT", "Undo a pause.\n"},
 		{"stop AGENT", "Cancel what its runs have not started. A run's id works too.\n"},
+		{"note AGENT TEXT", "Tell its later runs something.\n"},
+		{"notes", "List them, and remove.\n"},
 		{"grants", "List them, and revoke.\n"},
-		{"stats", "The week's figures.\n"},
+		{"stats", "The figures of the last 7 days.\n"},
 		{"help", "This list."},
 	} {
 		parts = append(parts, bold("/assent "+entry[0]), words("  "+entry[1]))

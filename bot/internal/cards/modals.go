@@ -86,13 +86,17 @@ func EditForm(card *view.Card, metadata string) slack.ModalViewRequest {
 		input.InitialValue, input.MaxLength = field.Value, longestInput
 		input.Multiline = !field.Pinned || len(field.Value) > 60 || strings.Contains(field.Value, "\n")
 		block := slack.NewInputBlock(FieldBlock(field.Name), plain(cmp.Or(strings.TrimSpace(shortLine(field.Name)), "(no name)")), nil, input)
-		block.Optional = strings.TrimSpace(field.Value) == ""
+		block.Optional = true // the gate knows which arguments the tool needs
 		blocks = append(blocks, block)
 	}
 	if fixed := slices.DeleteFunc(slices.Clone(card.Calls[0].Fields), func(field view.Field) bool { return slices.Contains(inputs, field) }); len(fixed) > 0 {
 		blocks = append(blocks, rich(section(words("These stay as they are:")), code(fields(fixed))))
 	}
-	blocks = append(blocks, smallPrint("Approving runs the call as it is written here. The rules judge it afresh, and the agent is told what really ran."))
+	note := "Approving runs the call as it is written here, without any argument that you empty. The rules judge it afresh, and the agent is told what really ran."
+	if card.Calls[0].Preview != nil {
+		note += " If you change what its preview looks up, a new card shows you the new preview first."
+	}
+	blocks = append(blocks, smallPrint(note))
 	return form("Edit, then approve", "Approve edited", Edit, metadata, blocks...)
 }
 

@@ -52,7 +52,9 @@ func agentRow(agent view.Agent) []string {
 	case len(agent.Live) > 0:
 		state = fmt.Sprintf("%d live", len(agent.Live))
 	}
-	if len(agent.Schedule) > 0 {
+	if agent.Outside {
+		schedule = "runs elsewhere"
+	} else if len(agent.Schedule) > 0 {
 		schedule = strings.Join(agent.Schedule, "; ") + " (" + agent.Timezone + ")"
 	}
 	if run := agent.LastRun; run != nil {
