@@ -88,7 +88,7 @@ func (d Desk) pages() []*page {
 }
 
 func homeAsk(card view.Card) []slack.Block {
-	return append(askBlocks(&card), footnote(deadline(&card)), slack.NewDividerBlock())
+	return append(askBlocks(card.Private()), footnote(deadline(&card)), slack.NewDividerBlock())
 }
 
 func homeAgent(agent view.Agent) []slack.Block {
