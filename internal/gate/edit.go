@@ -70,7 +70,7 @@ func (g *Gate) Edit(tx *store.Tx, id string, actor record.Actor, typed map[strin
 
 // editTooLate is tooLate that also says that the edit was dropped, unless the call is already as it was typed.
 func (q *question) editTooLate(typed map[string]string) error {
-	refusal := q.tooLate()
+	refusal := q.refusal(true)
 	if changes, err := retype(q.outcomes().Calls()[0].Args, typed); err != nil || len(changes) > 0 {
 		refusal.Text = "Your edit was dropped. " + refusal.Text
 	}

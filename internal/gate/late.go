@@ -28,7 +28,10 @@ func (q *question) closed() error {
 }
 
 // tooLate says who or what ended the question, and then what became of all its calls.
-func (q *question) tooLate() *record.Refusal {
+func (q *question) tooLate() *record.Refusal { return q.refusal(false) }
+
+// refusal is tooLate. With named set, it names what was sent even if that is just what the card asked for.
+func (q *question) refusal(named bool) *record.Refusal {
 	outcomes := q.outcomes()
 	calls, sent := outcomes.Calls(), outcomes.Sent()
 	refusal := &record.Refusal{Kind: record.TooLate, After: "; " + outcomes.String()}
@@ -36,7 +39,7 @@ func (q *question) tooLate() *record.Refusal {
 	if outcomes.NothingRan() {
 		refusal.After = "; nothing ran"
 	}
-	if len(sent) > 0 && (len(sent) < len(calls) || sent[0].Kind == record.EditedCall) {
+	if len(sent) > 0 && (named || len(sent) < len(calls) || sent[0].Kind == record.EditedCall) {
 		refusal.After += ". What was sent: " + view.Titles(sent)
 	}
 	if len(calls) == 1 && calls[0].Kind == record.EditedCall {

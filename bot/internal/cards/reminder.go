@@ -13,7 +13,7 @@ import (
 func Reminder(waiting []view.Card, owners []string, opening bool) Message {
 	headline := fmt.Sprintf("Reminder: %s is still waiting on %s", view.Capital(waiting[0].Agent), text.Count(len(waiting), "ask"))
 	if opening {
-		headline = fmt.Sprintf("From while you were away, %s is waiting on %s", waiting[0].Agent, text.Count(len(waiting), "ask"))
+		headline = fmt.Sprintf("While you were away, %s began waiting on %s", waiting[0].Agent, text.Count(len(waiting), "ask"))
 	}
 	soonest, differ := &waiting[0], false
 	var lines []string

@@ -21,14 +21,14 @@ func TestADeclineThatLosesARaceStillStopsTheRunAndKeepsItsReason(t *testing.T) {
 	_, err = owner.Submit(o.Ctx, form, slacksim.Form{Text: map[string]string{"Reason": "wrong folder"}, Tick: []string{"Stop"}})
 	o.Must(err)
 	told, _ := o.Slack.Modal(rig.Owner)
-	o.says(told.Shown(), "reason will still reach", "run is stopped", "already approved by <@"+rig.Second+">")
+	o.says(told.Shown(), "already approved by <@"+rig.Second+">; it ran", "run is stopped", "reason will still reach")
 	if state := o.Ended(run).State; state != record.RunStopped {
 		t.Errorf("the run is %s", state)
 	}
 	o.ran("write", "path", "a.txt")
 	next := o.Start()
 	o.Ended(next)
-	o.says(o.Heard(next).Opening, "wrong folder")
+	o.says(o.Heard(next).Opening, "too late: it had run", "wrong folder")
 }
 
 func TestADeclineThatLosesToAGrantStillRefusesTheSameCall(t *testing.T) {

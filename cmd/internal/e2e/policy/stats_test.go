@@ -86,3 +86,39 @@ func TestStatsWarnOfReflexesRubberStampsAndTooManyAsks(t *testing.T) {
 	o.says(o.cli("stats"), "WARNING: The median answer", "review: required", "WARNING: All 24 asks were approved", "Accept a proposal",
 		"WARNING: Runs average 6.0 asks", "ask_budget")
 }
+
+func TestTheRatesAddUpWhenRunsAreStoppedOrStillWait(t *testing.T) {
+	o := serve(t, "propose_after: 0")
+	for i := range 3 {
+		o.asks(write(fmt.Sprint(i), "x"), "approve")
+		o.stopped(write("never", "x"))
+	}
+	o.says(o.cli("stats"), "6 asks in 6 runs", "50% approved, 0% declined, 0% expired, 50% cancelled.")
+	o.card(o.Start(rig.Step{write("later", "x")}))
+	o.says(o.cli("stats"), "7 asks in 7 runs", "Still waiting: 1. Of the rest, 50% approved")
+}
+
+func TestANotifyRuleSparesAnAskAndRevokingARuleChangesNoPastFigure(t *testing.T) {
+	o := serve(t, movesNotify+"\nrules:\n  - {tool: office.move, action: notify}\n  - {tool: office.label, action: notify, hold: 1s}")
+	spared := func(want int) {
+		t.Helper()
+		if got := printed[view.Stats](o, "stats").Agents[0].Spared; got != want {
+			t.Errorf("%d calls were spared, want %d", got, want)
+		}
+	}
+	o.shuffle()
+	spared(2)
+	o.Ended(o.Start(rig.Step{rig.Call("label", `{"ids":["m1"],"name":"paid"}`)}))
+	spared(3)
+
+	for range 3 {
+		o.asks(write("notes.txt", "x"), "approve")
+	}
+	proposal := o.Offering("accept_rule", "office.write")
+	o.Must(o.Slack.As(rig.Admin).Tap(o.Ctx, proposal, "accept_rule"))
+	o.Becomes(proposal, "these lines are in the agent's file")
+	o.passes(write("notes.txt", "x"))
+	spared(4)
+	o.cli("rules", "revoke", printed[[]view.Rule](o, "rules")[0].ID)
+	spared(4)
+}

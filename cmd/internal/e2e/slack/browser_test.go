@@ -116,6 +116,7 @@ func TestHomeWorksOnAPhone(t *testing.T) {
 	p.tap("#home", "Pause")
 	p.shows("Paused by")
 	p.tap("#home", "Revoke")
+	p.tap("dialog.confirm", "Revoke")
 	p.shows("The grant is revoked.")
 }
 

@@ -2,6 +2,8 @@ package slack_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -109,4 +111,48 @@ func TestApprovingABatchWithNothingTickedDecidesNothing(t *testing.T) {
 	o.Tap(card, "approve", slacksim.Untick(card.Values("tick")[1:11]...))
 	o.Ended(run)
 	o.wrote("file-00.txt", "file-11.txt")
+}
+
+func TestAnEditKeepsWhatWasTypedWhileTheFileIsBroken(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	run, card := o.ask("a.txt")
+	form := o.choose(card, "Edit")
+	o.Write("bea", "owners: [")
+	if mistakes := o.submit(form, map[string]string{"path": "b.txt"}); !strings.Contains(mistakes["path"], "cannot be read") {
+		t.Fatalf("the form says %q", mistakes)
+	}
+	o.undecided(run)
+	o.Agent("")
+	o.submit(form, map[string]string{"path": "b.txt"})
+	o.Ended(run)
+	o.wrote("b.txt")
+}
+
+func TestAnEditOfWhatIsLookedUpGetsANewCardAndThenItsNameInTheClosingMessage(t *testing.T) {
+	o := open(t, rig.Options{}, `tools:
+  office.read: {reversibility: read, reach: private}
+  office.refund: {title: 'refund {preview.customer}', preview: {tool: office.read, args: {path: '{args.order}'}}}`)
+	for order, customer := range map[string]string{"A-1": "Initech", "A-2": "Globex"} {
+		o.Must(os.WriteFile(filepath.Join(o.Files, order), fmt.Appendf(nil, `{"customer":%q}`, customer), 0o644))
+	}
+	run := o.Start(slices.Repeat(rig.Step{rig.Call("read", `{"path":"A-1"}`)}, 15), rig.Step{rig.Call("refund", `{"order":"A-1","amount":20}`)})
+	old := o.Card("refund Initech")
+	o.submit(o.choose(old, "Edit"), map[string]string{"order": "A-2"})
+	fresh := o.Card("refund Globex")
+	o.Tap(old, "approve")
+	o.told(rig.Owner, "asked again on a new card")
+	if len(o.Calls("refund")) > 0 {
+		t.Fatal("the edit ran before its preview was seen")
+	}
+	o.Tap(fresh, "approve")
+	o.Ended(run)
+	if orders := o.Ran("refund", "order"); !slices.Equal(orders, []string{"A-2"}) {
+		t.Errorf("refunded %q", orders)
+	}
+	closing := o.Showing("has finished")
+	inOrder(t, closing.Shown(), "has finished\nRan (1)\nrefund Globex\n", "It also read, in 15 calls.")
+	has(t, closing.Text, "refund Globex")
+	if out, errs, code := o.CLI("verify"); code != 0 {
+		t.Errorf("verify exits %d: %s%s", code, out, errs)
+	}
 }

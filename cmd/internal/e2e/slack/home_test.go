@@ -29,7 +29,7 @@ func TestEachPersonSeesOnlyTheirOwnInHomeAndInLists(t *testing.T) {
 	o.Card("for-cal.txt")
 
 	mine := o.home(rig.Owner, "for-bea.txt")
-	has(t, mine.Shown(), "granted@partner.example", "Last run", "This week")
+	has(t, mine.Shown(), "granted@partner.example", "Last run", "The last 7 days")
 	lacks(t, mine.Shown(), "for-cal.txt", "\ncal\n", "Proposed rules")
 	lacks(t, o.home(rig.Second, "for-cal.txt").Shown(), "for-bea.txt", "\nbea\n", "granted@")
 	lacks(t, o.home(rig.Admin, "Proposed rules").Shown(), "for-bea.txt", "for-cal.txt", "granted@")

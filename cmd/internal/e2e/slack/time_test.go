@@ -3,6 +3,7 @@ package slack_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,8 +50,9 @@ func TestAStepGetsOneReminderAtHalfTimeAsANewMessage(t *testing.T) {
 	o.Advance(16 * time.Minute)
 	o.Ended(run)
 	o.Showing("has finished")
-	if reminders := o.posted("Reminder"); len(reminders) != 1 || reminders[0].Edits > 0 {
-		t.Errorf("want one reminder, never edited, got %d", len(reminders))
+	o.Becomes(reminder, "no longer open")
+	if reminders := len(o.posted("Reminder")) + len(o.posted("this reminder")); reminders != 1 {
+		t.Errorf("want one reminder, got %d", reminders)
 	}
 	o.wrote("a.txt")
 }
@@ -92,4 +94,44 @@ func TestRunAgainStartsOneNewRunThatAsksAfresh(t *testing.T) {
 	o.Tap(card, "approve")
 	o.Ended(again[0])
 	o.wrote("a.txt")
+}
+
+func TestRunAgainWorksOnceForARunAndItsCardsShowIt(t *testing.T) {
+	o := open(t, rig.Options{}, "max_live_runs: 3")
+	first := o.Start(rig.Step{write("a.txt"), write("b.txt")})
+	a, b := o.Card("a.txt"), o.Card("b.txt")
+	o.Advance(31 * time.Minute)
+	o.Ended(first)
+	a, b = o.Becomes(a, "Run again"), o.Becomes(b, "Run again")
+	o.Tap(a, "run_again")
+	o.told(rig.Owner, "Started bea")
+	for _, card := range []slacksim.Message{a, b} {
+		o.Must(o.Slack.As(rig.Second).Tap(o.Ctx, card, "run_again"))
+		if o.Becomes(card, "Started again by <@"+rig.Owner+">").Has("run_again") {
+			t.Error("Run again is still offered")
+		}
+	}
+	o.Until("both refusals", func() bool { return len(o.posted("already started again by <@"+rig.Owner+">")) == 2 })
+	if runs := o.runs(); len(runs) != 2 {
+		t.Errorf("the runs are %q", runs)
+	}
+}
+
+func TestAReminderFollowsItsAskAndMoreTimeBringsAnother(t *testing.T) {
+	o := open(t, rig.Options{}, "ask_timeout: 2h")
+	run, card := o.ask("a.txt")
+	o.Advance(61 * time.Minute)
+	first := o.Showing("Reminder")
+	o.Tap(card, "more", slacksim.Choose("More time"))
+	deadline := "No answer by " + o.waiting(run)[0].AskedAt.Add(4*time.Hour).UTC().Format("Mon 2 Jan 15:04")
+	o.Becomes(first, deadline)
+
+	o.Advance(2 * time.Hour)
+	second := o.Await("a second reminder", func(m slacksim.Message) bool { return m.TS != first.TS && strings.Contains(m.Text, "Reminder") })
+	has(t, second.Shown(), deadline)
+	o.command(rig.Owner, "stop bea")
+	for _, reminder := range []slacksim.Message{first, second} {
+		lacks(t, o.Becomes(reminder, "no longer open").Shown(), "No answer by")
+	}
+	has(t, o.Showing("was stopped by").Shown(), "Bea was stopped by <@"+rig.Owner+">")
 }
