@@ -19,21 +19,23 @@ import (
 const fromHomeMark = " home"
 
 // openForm opens a modal about a card that the person may still answer. It reports whether Slack opened it.
-func (t *tap) openForm(ctx context.Context, form func(*view.Card, string) slack.ModalViewRequest) (bool, error) {
-	var card *view.Card
+func (t *tap) openForm(ctx context.Context, form func(*store.Tx, *view.Card, string) slack.ModalViewRequest) (bool, error) {
+	var modal *slack.ModalViewRequest
+	mark := ""
+	if t.fromHome() {
+		mark = strings.TrimRight(fromHomeMark+" "+cards.ParseOffsets(t.in.View.Metadata).String(), " ")
+	}
 	err := t.store.View(ctx, func(tx *store.Tx) error {
 		err := t.gate.CheckOpen(tx, t.value, t.answerer(t.value))
-		card = view.LoadCard(tx, t.catalog, t.value)
+		if card := view.LoadCard(tx, t.catalog, t.value); card != nil {
+			modal = new(form(tx, card, card.ID+mark))
+		}
 		return err
 	})
-	if err != nil || card == nil {
+	if err != nil || modal == nil {
 		return false, err
 	}
-	metadata := card.ID
-	if t.fromHome() {
-		metadata += strings.TrimRight(fromHomeMark+" "+cards.ParseOffsets(t.in.View.Metadata).String(), " ")
-	}
-	return t.showInModal(ctx, form(card, metadata)), nil
+	return t.showInModal(ctx, *modal), nil
 }
 
 // showInModal opens a modal, or replaces the one that was tapped.
@@ -55,7 +57,10 @@ func (t *tap) showInModal(ctx context.Context, modal slack.ModalViewRequest) boo
 }
 
 func (t *tap) openDecline(ctx context.Context) error {
-	if opened, err := t.openForm(ctx, cards.DeclineForm); opened || err != nil {
+	form := func(_ *store.Tx, card *view.Card, metadata string) slack.ModalViewRequest {
+		return cards.DeclineForm(card, metadata)
+	}
+	if opened, err := t.openForm(ctx, form); opened || err != nil {
 		return err
 	}
 	t.note = "The form for a reason could not be opened, so the ask is declined without one."
@@ -68,7 +73,9 @@ func (t *tap) openDecline(ctx context.Context) error {
 const notOpened = "Slack could not open that. Nothing was changed; tap it again."
 
 func (t *tap) openEdit(ctx context.Context) error {
-	opened, err := t.openForm(ctx, cards.EditForm)
+	opened, err := t.openForm(ctx, func(tx *store.Tx, card *view.Card, metadata string) slack.ModalViewRequest {
+		return cards.EditForm(card, metadata, view.OptionalArguments(tx, card.Calls[0].ID)...)
+	})
 	if !opened {
 		t.note = notOpened
 	}

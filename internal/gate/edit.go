@@ -58,7 +58,7 @@ func (g *Gate) Edit(tx *store.Tx, id string, actor record.Actor, typed map[strin
 		enter(tx, a, edited.Call)
 		release(tx, a, edited.Call, record.ByOwner, actor.ID)
 	} else {
-		s.askAboutEdit(edited, cmp.Or(why, "An owner edited it, so it was looked up again. Nothing has run yet."))
+		s.askAboutEdit(edited, cmp.Or(why, "An owner edited it, so it was looked up again."))
 		s.handOver(q.card, original, edited.Call, actor, kept)
 	}
 	original.Cause, original.Why = record.Edited, "an owner replaced it with an edited call"

@@ -19,7 +19,7 @@ import (
 )
 
 // claims matches what a message says of some calls: how many, and the words for their state.
-var claims = regexp.MustCompile(`\b(it|all \d+ calls|\d+) (?:is |are |was |were |had been |had )?(ran|run|failed|running|queued|declined|expired|cancelled|sent \(outcome unknown\)|sent)`)
+var claims = regexp.MustCompile(`\b(it|all \d+ calls|\d+) (?:is |are |was |were |had been |had )?(ran|running|run|failed|queued|declined|expired|cancelled|sent \(outcome unknown\)|sent)`)
 
 var stateByClaim = map[string]record.State{
 	"ran": record.Done, "run": record.Done, "failed": record.Failed, "running": record.Started, "sent": record.Started, "queued": record.Ready,

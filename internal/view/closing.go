@@ -19,6 +19,7 @@ type Closing struct {
 	Remarks   []string `json:"remarks,omitempty"` // what the groups do not show at a glance
 	Trouble   bool     `json:"trouble"`           // something went otherwise than the agent and its owners meant
 	StoppedBy string   `json:"stopped_by,omitempty"`
+	stopper   string   // their name, where a mention cannot be drawn
 	Failing   int      `json:"-"` // scheduled runs that have failed in a row
 }
 
@@ -78,6 +79,9 @@ func LoadClosing(tx *store.Tx, id string) *Closing {
 		calls[call.ID] = call
 	}
 	closing := closingOf(run, events, calls)
+	if closing.StoppedBy != "" {
+		closing.stopper = store.Memory(id).OrNew(tx).StoppedName
+	}
 	if run.State == record.RunFailed && !run.Slot.IsZero() {
 		closing.Failing = store.Agent(run.Agent).OrNew(tx).Failing
 	}
@@ -196,7 +200,7 @@ func (l Line) String() string {
 func (c *Closing) Details() string {
 	var out strings.Builder
 	if c.StoppedBy != "" {
-		fmt.Fprintln(&out, c.Headline(), "by", OneLine(c.StoppedBy))
+		fmt.Fprintln(&out, c.Headline(), "by", OneLine(cmp.Or(c.stopper, c.StoppedBy)))
 	} else {
 		fmt.Fprintln(&out, c.Headline())
 	}

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -141,19 +140,4 @@ func Titles(calls []*record.Call) string {
 		titles = append(titles, "and "+text.Number(left)+" more")
 	}
 	return strings.Join(titles, "; ")
-}
-
-// Changes says how an edit differs from the call that it replaced.
-func Changes(original, edit *record.Call) string {
-	var before, after map[string]json.RawMessage
-	_, _ = json.Unmarshal(argsOf(original), &before), json.Unmarshal(argsOf(edit), &after) // both were parsed when they were judged
-	var changes []string
-	for _, name := range slices.Sorted(maps.Keys(before)) {
-		if value, kept := after[name]; !kept {
-			changes = append(changes, OneLine(name)+" was left out")
-		} else if textOf(value) != textOf(before[name]) {
-			changes = append(changes, OneLine(name)+` became "`+text.CutMiddle(OneLine(textOf(value)), longestTitle)+`"`)
-		}
-	}
-	return text.List(changes)
 }

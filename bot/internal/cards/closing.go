@@ -1,6 +1,7 @@
 package cards
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -105,9 +106,10 @@ func outcomes(group view.Group, most int) slack.Block {
 	}
 	list := slack.NewRichTextList(slack.RTEListBullet, 0)
 	for _, line := range group.Lines[:min(len(group.Lines), most)] {
-		entry := text.CutMiddle(view.OneLine(line.Title), itemLength)
+		title := cmp.Or(strings.TrimSpace(view.OneLine(line.Title)), "(no title)")
+		entry := text.CutMiddle(title, itemLength)
 		if shared == "" && line.Detail != "" {
-			entry = text.CutMiddle(view.OneLine(line.Title), itemLength*2/3)
+			entry = text.CutMiddle(title, itemLength*2/3)
 			entry += " (" + firstLines(line.Detail, itemLength-text.Length(entry)) + ")"
 		}
 		list.Elements = append(list.Elements, section(words(entry)))

@@ -77,7 +77,7 @@ func (d Desk) pages() []*page {
 	owner := d.Owned > 0
 	// An ask outlives its agent's file, and may be for someone who owns nothing.
 	add(owner || len(d.Asks) > 0, pageOf(Asks, MostOnHome, "Waiting for you", "Nothing is waiting.", d.Asks, homeAsk))
-	add(owner, pageOf(Agents, MostOnHome, "Your agents", "None can be shown.", d.Agents, homeAgent))
+	add(len(d.Agents) > 0, pageOf(Agents, MostOnHome, "Your agents", "", d.Agents, homeAgent))
 	add(len(d.Limits) > 0, pageOf(Limits, MostOnHome, "Limits", "", d.Limits, homeLimit))
 	add(owner, pageOf(Grants, MostOnHome, "Live grants", "None. Approving for 24h makes one.", d.Grants, homeGrant))
 	add(owner, pageOf(Notes, MostOnHome, "Notes", `None. Ticking "Remember this" on a decline makes one.`, d.Notes, homeNote))

@@ -53,7 +53,7 @@ func (d *markdownDrawing) blocks(parent ast.Node) {
 			d.list(list, 0)
 			continue
 		}
-		if d.afterText() && node.Kind() != ast.KindBlockquote && !isCode(node) {
+		if d.afterText() && node.PreviousSibling().Kind() != ast.KindHeading && node.Kind() != ast.KindBlockquote && !isCode(node) {
 			d.write("\n", style{}) // Slack leaves no gap between sections
 		}
 		if isCode(node) {

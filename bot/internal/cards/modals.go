@@ -77,8 +77,8 @@ func editable(card *view.Card) []view.Field {
 // FieldBlock is the id of an argument's input. An argument's name may be too long to be one.
 func FieldBlock(name string) string { return "field:" + record.Hash(name)[:16] }
 
-// EditForm offers one input for each text or number argument.
-func EditForm(card *view.Card, metadata string) slack.ModalViewRequest {
+// EditForm offers one input for each text or number argument. Only those named as optional can be emptied.
+func EditForm(card *view.Card, metadata string, optional ...string) slack.ModalViewRequest {
 	inputs := editable(card)
 	blocks := []slack.Block{paragraph(bold(text.Cut(card.Headline(), longestLine)), words("\n"+text.Cut(card.Stakes(), longestLine)))}
 	for _, field := range inputs {
@@ -86,7 +86,7 @@ func EditForm(card *view.Card, metadata string) slack.ModalViewRequest {
 		input.InitialValue, input.MaxLength = field.Value, longestInput
 		input.Multiline = !field.Pinned || len(field.Value) > 60 || strings.Contains(field.Value, "\n")
 		block := slack.NewInputBlock(FieldBlock(field.Name), plain(cmp.Or(strings.TrimSpace(shortLine(field.Name)), "(no name)")), nil, input)
-		block.Optional = true // the gate knows which arguments the tool needs
+		block.Optional = strings.TrimSpace(field.Value) == "" || slices.Contains(optional, field.Name)
 		blocks = append(blocks, block)
 	}
 	if fixed := slices.DeleteFunc(slices.Clone(card.Calls[0].Fields), func(field view.Field) bool { return slices.Contains(inputs, field) }); len(fixed) > 0 {

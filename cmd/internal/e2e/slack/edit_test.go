@@ -152,7 +152,17 @@ func TestAnEditOfWhatIsLookedUpGetsANewCardAndThenItsNameInTheClosingMessage(t *
 	closing := o.Showing("has finished")
 	inOrder(t, closing.Shown(), "has finished\nRan (1)\nrefund Globex\n", "It also read, in 15 calls.")
 	has(t, closing.Text, "refund Globex")
-	if out, errs, code := o.CLI("verify"); code != 0 {
+	if out, errs, code := o.CLI("verify", run); code != 0 {
 		t.Errorf("verify exits %d: %s%s", code, out, errs)
+	}
+}
+
+func TestAnEditSendsNoStraySpaceAndNoEmptiedArgument(t *testing.T) {
+	o := open(t, rig.Options{}, "")
+	run := o.Start(rig.Step{rig.Call("send", `{"to":"ana@partner.example","subject":"Hi","body":"Hello","bcc":"eve@partner.example"}`)})
+	o.submit(o.choose(o.Card("ana@partner.example"), "Edit"), map[string]string{"to": "kim@partner.example ", "subject": "Hi there\n", "bcc": ""})
+	o.Ended(run)
+	if calls := o.Calls("send"); len(calls) != 1 || string(calls[0].Args) != `{"to":"kim@partner.example","subject":"Hi there","body":"Hello"}` {
+		t.Errorf("the tool got %+v", calls)
 	}
 }

@@ -111,7 +111,7 @@ func TestRunAgainWorksOnceForARunAndItsCardsShowIt(t *testing.T) {
 			t.Error("Run again is still offered")
 		}
 	}
-	o.Until("both refusals", func() bool { return len(o.posted("already started again by <@"+rig.Owner+">")) == 2 })
+	o.told(rig.Second, "already started again by <@"+rig.Owner+">")
 	if runs := o.runs(); len(runs) != 2 {
 		t.Errorf("the runs are %q", runs)
 	}
