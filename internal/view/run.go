@@ -31,6 +31,7 @@ func RunOf(run *record.Run) Run {
 		ID: run.ID, Agent: run.Agent, Origin: run.Origin, State: run.State, Slot: run.Slot, Began: run.Began, Ended: run.Ended,
 		Tokens: run.Usage.Total(), Answer: run.Answer, Why: run.Why,
 	}
+	shown.Calls = run.Outside.Calls
 	for _, count := range run.Steps {
 		shown.Calls += count
 	}
@@ -72,6 +73,13 @@ func RunCalls(tx *store.Tx, run *record.Run) []*record.Call {
 	var ids []string
 	for step, count := range run.Steps {
 		ids = append(ids, record.CallIDs(run.ID, step+1, count)...)
+	}
+	if run.Origin == record.FromOutside { // it keeps no list of its steps
+		for _, event := range tx.Ledger(run.ID) {
+			if event.Kind == record.EventRequested && event.Role == "" {
+				ids = append(ids, event.Call)
+			}
+		}
 	}
 	return Calls(tx, ids)
 }
