@@ -6,6 +6,7 @@ import (
 
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 // tell leaves something for an agent's model to hear once.
@@ -22,7 +23,7 @@ func remember(tx *store.Tx, q *question, decision record.Decision) {
 	if slices.ContainsFunc(state.Notes, func(note record.Note) bool { return note.ID == id }) {
 		return
 	}
-	state.Notes = append(state.Notes, record.Note{ID: id, By: decision.By, At: decision.At, About: q.calls[0].Effect.Title, Text: decision.Reason})
+	state.Notes = append(state.Notes, record.Note{ID: id, By: decision.By, At: decision.At, About: view.Titles(q.calls), Text: decision.Reason})
 	store.Agent(name).Put(tx, state)
 }
 

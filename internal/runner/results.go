@@ -136,6 +136,9 @@ func (p *progress) result(call *record.Call, wireID string, apart bool) record.R
 		if apart {
 			edit = "An owner edited this call before approving it. Their version follows these results."
 		}
+		if call.Decision == nil || call.State == record.Declined { // it was shown again after the edit, and got no yes
+			edit = strings.Replace(edit, " before approving it", "", 1)
+		}
 		if call.State.Sent() {
 			told.Text = edit + "\nThat is what was sent. " + told.Text
 		} else {

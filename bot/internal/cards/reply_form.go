@@ -66,7 +66,7 @@ func Report(run view.Run) Message {
 	headline := view.Capital(run.Agent) + " reports"
 	answer := view.Visible(strings.TrimSpace(run.Answer))
 	return Message{Text: push(headline + ": " + view.OneLine(answer)), Blocks: []slack.Block{
-		rich(section(bold(shortLine(headline))), quote(words(excerpt(answer, answerShare, 60)))),
+		rich(append([]slack.RichTextElement{section(bold(shortLine(headline)))}, markdown(run.Answer, answerShare, answerLines)...)...),
 		actions("report", replyButton(record.ReportSubject, run.ID), button(Details, "Details", record.ClosingSubject.Message(run.ID))),
 		footnote("Written by an agent · run " + run.ID),
 	}}
