@@ -159,5 +159,5 @@ func worthTelling(tx *store.Tx, agent *config.Agent, run *record.Run) bool {
 }
 
 func acted(tx *store.Tx, run *record.Run) bool {
-	return slices.ContainsFunc(view.RunCalls(tx, run), func(call *record.Call) bool { return call.Decision != nil || call.State == record.Unknown })
+	return run.Words != "" || slices.ContainsFunc(view.RunCalls(tx, run), func(call *record.Call) bool { return call.Decision != nil || call.State == record.Unknown })
 }

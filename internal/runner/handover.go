@@ -170,7 +170,7 @@ func (r recalled) handoverLines(agent *config.Agent) (lines []string) {
 		lines = append(lines, fenced(last.Report, "your last report, from the run of "+localTime(agent, last.Began)+". "+unchecked))
 	}
 	if last, ok := r.handovers[store.LastFailure]; ok {
-		lines = append(lines, fenced(last.Failure, "why the run of "+localTime(agent, last.Began)+" failed. It may have done a part of its job"))
+		lines = append(lines, fenced(last.Failure, "why the run of "+localTime(agent, last.Began)+" failed. It may have done a part of its job, and not reported it"))
 	}
 	var undone []string
 	told := map[string]bool{}

@@ -15,8 +15,8 @@ import (
 const RevertSome = "revert_some"
 
 const (
-	picksPerGroup = 10 // Slack's limit
-	mostPicks     = 200
+	picksPerGroup = 10  // Slack's limit
+	mostPicks     = 100 // keeps the view under Slack's 250 KB
 	longestPick   = 75
 )
 
