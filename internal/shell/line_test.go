@@ -32,6 +32,8 @@ func TestAListPermitsNothingElseThatCouldAct(t *testing.T) {
 		"variable":      {"PATH=. ls", "a=1; ls", "export A=1", "for PATH in .; do ls; done", "printf -v PATH .; ls", "ls {a}>/dev/null", "test -v 'a[1]'", "printf *"},
 		"into a file":   {"echo hi > a", "ls >> a", "ls &> a", "ls >| a", "ls >&a", "cat <> a", "ls 2>/dev/nul?", "ls >/dev/stderr", "{ ls; } > a", "ls >&7"},
 		"connection":    {"cat < /dev/tcp/127.0.0.1/1", `cat < /dev/"udp"/127.0.0.1/1`, "cd /dev; cat < ~+/tcp/127.0.0.1/1", "cat < /dev/{tcp,}/a/1", "cat < $(ls)"},
+		"after &>":      {"ls &>/dev/null make"},
+		"above 9":       {"git 99999999999>/dev/null status"},
 		"function":      {"ls() { cat; }"},
 		"brace":         {"echo {a,b}", "echo {$,a}{_@P}", "echo {1..9}"},
 		"not valid":     {"ls 'a", "ls &&", "ls \xff"},

@@ -121,6 +121,13 @@ func (s *script) statement(node *syntax.Stmt) {
 	}
 	if node.Cmd == nil { // zsh runs a pager or cat for it
 		s.acts("has a redirect with no command")
+		return
+	}
+	for _, redirect := range node.Redirs {
+		both := redirect.Op == syntax.RdrAll || redirect.Op == syntax.AppAll
+		if both && node.Cmd.End().After(redirect.Pos()) { // for sh, the & ends one command and the rest is another
+			s.giveUp("has words after &>")
+		}
 	}
 }
 
@@ -201,8 +208,12 @@ func (c command) namesVariable() bool {
 
 func (s *script) redirect(node *syntax.Redirect) {
 	target := wordOf(node.Word)
-	if node.N != nil && strings.HasPrefix(node.N.Value, "{") {
+	switch {
+	case node.N == nil:
+	case strings.HasPrefix(node.N.Value, "{"):
 		s.acts(setsVariable)
+	case len(node.N.Value) > 1: // some shells take it for an argument
+		s.acts("redirects a descriptor above 9")
 	}
 	switch node.Op {
 	case syntax.Hdoc, syntax.DashHdoc:
