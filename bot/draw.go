@@ -1,7 +1,6 @@
 package bot
 
 import (
-	"slices"
 	"time"
 
 	"github.com/assent-bot/assent/bot/internal/cards"
@@ -46,7 +45,7 @@ func (b *Bot) drawing(tx *store.Tx, message string) *drawing {
 			return b.forOwners(notice.Agent, tx.Now().Sub(notice.At) < stale, func([]string) cards.Message { return cards.Notice(notice) })
 		}
 	case record.ReminderSubject, record.OpeningSubject:
-		return b.reminderDrawing(tx, id, subject == record.OpeningSubject)
+		return b.reminder(tx, message)
 	case record.ProposalSubject:
 		if proposal := store.Proposal(id).Peek(tx); proposal != nil {
 			shown := view.ProposalOf(proposal)
@@ -88,14 +87,4 @@ func (b *Bot) cardDrawing(tx *store.Tx, id string) *drawing {
 	d.card, d.hold = id, card.Hold
 	d.drawDirect = func(owners []string) cards.Message { return cards.Ask(card.Private(), owners) }
 	return d
-}
-
-func (b *Bot) reminderDrawing(tx *store.Tx, step string, opening bool) *drawing {
-	waiting := slices.DeleteFunc(view.StepAsks(tx, b.catalog, record.RunOf(step)), func(card view.Card) bool {
-		return card.Hold || record.StepOf(card.ID) != step
-	})
-	if len(waiting) == 0 {
-		return nil
-	}
-	return b.forAnswerers(store.Card(waiting[0].ID).Peek(tx), true, func(owners []string) cards.Message { return cards.Reminder(waiting, owners, opening) })
 }

@@ -169,7 +169,7 @@ func endingOf(call *record.Call, card *record.Card) Ending {
 			ending.Verb, ending.Reason = "Cancelled", call.Excerpt
 		case d.Choice == record.ApproveGrant:
 			ending.Verb = "Approved for " + Span(card.GrantTTL)
-		case call.Kind == record.EditedCall:
+		case call.Kind == record.EditedCall && call.Asked == 1: // on a later card, the approver may not be the editor
 			ending.Verb = "Edited and approved"
 		}
 	} else if call.Permit != nil {

@@ -30,6 +30,7 @@ type Card struct {
 	HoldFor   time.Duration  `json:"-"`
 	GrantTTL  time.Duration  `json:"-"`
 	NextRun   time.Time      `json:"-"`
+	Rerun     Rerun          `json:"-"`
 	Zone      *time.Location `json:"-"`
 
 	// Evidence says where the records that were read are shown. Empty is in Details, until Private is called.
@@ -64,6 +65,9 @@ func LoadCard(tx *store.Tx, catalog *config.Catalog, id string) *Card {
 		return nil
 	}
 	shown.Open = len(shown.Waiting()) > 0
+	if slices.ContainsFunc(shown.Calls, func(call Call) bool { return call.State == record.Expired }) {
+		shown.Rerun = RerunOf(tx, shown.Run)
+	}
 	return shown
 }
 

@@ -251,11 +251,7 @@ func answered(card *view.Card) []slack.Block {
 	} else {
 		blocks = append(blocks, paragraph(ending(card.Calls[0].Ending)...))
 	}
-	elements := []slack.BlockElement{button(Details, "Details", record.CardSubject.Message(card.ID))}
-	if slices.ContainsFunc(card.Calls, func(call view.Call) bool { return call.State == record.Expired }) {
-		elements = slices.Insert(elements, 0, slack.BlockElement(button(RunAgain, "Run again", card.ID)))
-	}
-	return append(blocks, actions("answered:"+card.ID, elements...))
+	return append(blocks, afterAnswer(card, card.Rerun)...)
 }
 
 func ending(end view.Ending) []inline {
