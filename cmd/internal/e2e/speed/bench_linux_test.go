@@ -73,6 +73,8 @@ type bench struct {
 	client *http.Client
 	runs   sync.Map // id to *watchedRun
 	stuck  int      // jobs that are meant never to end
+
+	unwatched atomic.Bool // nobody receives its cards
 }
 
 // watchedRun is what Slack has been sent of one run.
@@ -169,7 +171,7 @@ func (w *bench) run(id string) *watchedRun {
 func (w *bench) see(message slacksim.Message) {
 	subject, id := record.SplitMessage(message.Value("details"))
 	switch {
-	case message.Edits > 0:
+	case message.Edits > 0 || w.unwatched.Load():
 	case message.Has("approve"):
 		w.run(record.RunOf(message.Value("approve"))).cards <- message
 	case subject == record.ClosingSubject:
