@@ -4,7 +4,9 @@ package outside
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"time"
 
 	"github.com/assent-bot/assent/config"
@@ -60,7 +62,21 @@ func (d *Driver) commit(ctx context.Context, turn string, change func(*store.Tx)
 		return err
 	}
 	defer d.turns.Release(turn)
-	return d.store.Update(context.WithoutCancel(ctx), change)
+	return onOwnStack(func() error { return d.store.Update(context.WithoutCancel(ctx), change) })
+}
+
+// onOwnStack does work in another goroutine. Judging grows a stack to 32 KiB or more, which a request would keep while it waits.
+func onOwnStack(work func() error) error {
+	done := make(chan error, 1)
+	go func() {
+		defer func() { // as the listener would, for a request's own goroutine
+			if cause := recover(); cause != nil {
+				done <- fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		done <- work()
+	}()
+	return <-done
 }
 
 // turnOf names a session's turn. Asks without a session share nothing, so each has its own.
@@ -125,7 +141,11 @@ func (d *Driver) Await(ctx context.Context, id string) (*record.Call, error) {
 	woken, stop := d.signals.Listen(record.Unedited(id))
 	defer stop()
 	for {
-		call, err := store.Read(ctx, d.store, func(tx *store.Tx) *record.Call { return gate.Current(tx, id) })
+		var call *record.Call
+		err := onOwnStack(func() (err error) {
+			call, err = store.Read(ctx, d.store, func(tx *store.Tx) *record.Call { return gate.Current(tx, id) })
+			return err
+		})
 		var retry <-chan time.Time
 		switch {
 		case errors.Is(err, store.ErrUnavailable):
