@@ -50,8 +50,9 @@ type SkipReason string
 
 // The reasons.
 const (
-	Missed     SkipReason = "missed"
-	Overlapped SkipReason = "overlapped"
-	Overloaded SkipReason = "overloaded"
-	Paused     SkipReason = "paused"
+	Missed      SkipReason = "missed"
+	Overlapped  SkipReason = "overlapped"
+	Overloaded  SkipReason = "overloaded"
+	Paused      SkipReason = "paused"
+	PastMaxCost SkipReason = "past max_cost"
 )

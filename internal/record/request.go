@@ -91,7 +91,8 @@ const (
 	TooLate
 	AtLimit
 	OnPause
-	Busy // too much work is queued
+	Busy     // too much work is queued
+	OverCost // the agent has spent its max_cost for the day
 )
 
 // Refuse words a Refusal.

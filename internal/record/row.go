@@ -11,4 +11,7 @@ type Row struct {
 	State  State         `json:"state,omitempty"` // of an ask: Waiting, Ready for approved, Declined, Expired or Cancelled
 	By     string        `json:"by,omitempty"`
 	Took   time.Duration `json:"took,omitempty"`
+
+	Usage Usage `json:"usage,omitzero"` // of a run, so far
+	Cost  Money `json:"cost,omitempty"`
 }

@@ -18,11 +18,13 @@ type Run struct {
 	Steps   []int    `json:"steps,omitempty"`    // how many calls each step made
 	WireIDs []string `json:"wire_ids,omitempty"` // the provider's ids for the last step's calls
 	Usage   Usage    `json:"usage"`
+	Cost    Money    `json:"cost,omitempty"`
 	Answer  string   `json:"answer,omitempty"`
 	Why     string   `json:"why,omitempty"`   // it failed or was stopped
 	Rerun   string   `json:"rerun,omitempty"` // the run that Run again began in its place
 
 	StepTokens int     `json:"step_tokens,omitempty"` // what the last step counted against max_tokens
+	StepCost   Money   `json:"step_cost,omitempty"`
 	Omitted    Omitted `json:"omitted,omitzero"`
 	Misstep    Misstep `json:"misstep,omitempty"` // why the model is asked once more
 

@@ -24,6 +24,7 @@ type Runner struct {
 	catalog   *config.Catalog
 	log       *slog.Logger
 	pool      *tools.Pool
+	meter     Meter
 	clients   sync.Map // provider name to *model.Client
 	stepSlots sync.Map // provider name to *fair.Slots
 	briefs    sync.Map // agent name to *briefing
@@ -74,6 +75,9 @@ func (r *Runner) Begin(tx *store.Tx, run *record.Run) error {
 	}
 	if !store.LiveRuns(run.Agent).Fewer(tx, agent.MaxLiveRuns) {
 		return record.Refuse(record.AtLimit, "%s is at its max_live_runs of %d. Answer or stop a live run first", run.Agent, agent.MaxLiveRuns)
+	}
+	if err := checkCost(tx, agent); err != nil {
+		return err
 	}
 	if err := checkRoom(tx, run.Agent); err != nil {
 		return err
