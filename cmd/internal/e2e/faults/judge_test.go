@@ -50,12 +50,14 @@ func (h *harness) judge() {
 		calls := h.gather(run, received)
 		for i, e := range calls {
 			e.count()
+			e.countTeam()
 			e.judge(calls[:i])
 		}
 		for _, revert := range rig.Read(h.Rig, store.Notice(record.NoticeID(run.id, "office.move")).OrNew).Reverts {
 			h.Ended(revert)
 		}
 	}
+	h.judgeSum()
 	for _, job := range rig.Read(h.Rig, store.SetAside.All) {
 		h.T.Errorf("a job was set aside: %+v", job)
 	}
@@ -145,6 +147,8 @@ func (e evidence) permittedAt(at time.Time) bool {
 	switch {
 	case e.fate.holds():
 		return len(e.cards) > 0 && at.After(e.holdEnd())
+	case e.fate == joint || e.fate == halfAgreed:
+		return e.people.did(saidYes, e.mark, at) && e.people.did(seconded, e.mark, at)
 	case e.fate == covered && e.run.standing.rule:
 		return e.people.did(saidYes, e.run.standing.friend, at)
 	case e.fate == covered:
@@ -224,9 +228,9 @@ func (e evidence) loss() string {
 		right = state == record.Expired
 	case lastMoment:
 		right = letThrough || state == record.Expired
-	case declined, intruded:
+	case declined, intruded, halfAgreed:
 		right = state == record.Declined
-	case contested:
+	case contested, limited:
 		right = letThrough || state == record.Declined
 	case cancelled, cancelledLate:
 		right = letThrough || e.stored.Cause == record.ByPerson

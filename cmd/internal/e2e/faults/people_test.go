@@ -168,7 +168,9 @@ func (p *people) answer(call *planned, card slacksim.Message) {
 		_ = agree(owner, "approve")()
 	case granted:
 		_ = agree(owner, "approve_grant")()
-	case declined, covered:
+	case joint, halfAgreed:
+		p.answerJointly(call, card, decline)
+	case declined, covered, limited:
 		decline()
 	case intruded:
 		p.tally.addIf(strangersTaps, p.Slack.As(rig.Stranger).Tap(p.ctx, card, "approve") == nil)

@@ -49,7 +49,7 @@ func (h *harness) writeAgents() {
 			fmt.Fprintf(&askers, "  - {tool: office.send, when: {to: %s}, action: ask}\n", run.standing.friend)
 		}
 	}
-	h.Named(patient, keys(4)+"propose_after: 0")
+	h.Named(patient, keys(4)+h.teamRules()+"propose_after: 0")
 	h.Named(hasty, keys(4)+"propose_after: 0\nask_timeout: "+hastyTimeout.String())
 	h.Named(orderly, keys(1)+askers.String()+"propose_after: 1")
 }
@@ -81,8 +81,8 @@ const (
 
 // A run has up to six calls. The two moves are further apart than that, so each has a notice of its own.
 var fates = map[string][]fate{
-	patient: {allowed, approved, slow, reverted, declined, cancelled, contested, blocked, edited, held,
-		approvedAgain, slow, obstructed, intruded, cancelledLate, approved, cancelled, crashing},
+	patient: {allowed, approved, slow, reverted, limited, declined, cancelled, joint, contested, blocked, edited, held,
+		approvedAgain, slow, obstructed, limited, intruded, cancelledLate, halfAgreed, approved, cancelled, crashing},
 	hasty:   {ignored, lastMoment, allowed},
 	orderly: {slow, allowed, allowed, approved, crashing, allowed, allowed},
 }
@@ -91,7 +91,9 @@ func (f fate) moves() bool { return f == reverted || f == obstructed }
 
 func (f fate) holds() bool { return f == held || f == cancelled || f == cancelledLate }
 
-func (f fate) needsNoAnswer() bool { return f == allowed || f == slow || f == crashing || f.moves() }
+func (f fate) needsNoAnswer() bool {
+	return f == allowed || f == limited || f == slow || f == crashing || f.moves()
+}
 
 // planned is one call. Its mark is in its arguments, and so on its card and in the tool's record.
 type planned struct {
@@ -174,6 +176,8 @@ func callFor(fate fate, mark string) modelsim.Call {
 		return rig.Call("wait", fmt.Sprintf(`{"name":%q}`, mark))
 	case fate == crashing:
 		return rig.Call("crash", fmt.Sprintf(`{"id":%q}`, mark))
+	case fate == limited || fate == joint || fate == halfAgreed:
+		return teamCall(fate, mark)
 	case fate == blocked:
 		return write(mark, "forbidden")
 	case fate.holds():

@@ -40,6 +40,7 @@ const (
 var required = []string{
 	kills, freezes, drains, cuts, brokenFiles, modelHangs, redisRestarts, redisLosses, slackLimits, slackLosses, socketDrops, toolDeaths,
 	racingTaps, repeatedTaps, strangersTaps, timelyCancels, releases, edits, undos, retriedUndos, grantUses, ruleUses, grantRevokes, ruleRevokes,
+	limitedRuns, limitedStops, jointRuns, halfStops,
 	callsThat(record.Done), callsThat(record.Declined), callsThat(record.Expired), callsThat(record.Refused),
 }
 

@@ -31,7 +31,7 @@ func onExamples(t *testing.T, args ...string) string {
 
 func TestTheExamplesAreValid(t *testing.T) {
 	t.Parallel()
-	holds(t, onExamples(t, "validate"), "5 agents valid, 0 errors, 0 warnings")
+	holds(t, onExamples(t, "validate"), "6 agents valid, 0 errors, 0 warnings")
 }
 
 func TestTheExamplesRulesDoWhatTheirCommentsSay(t *testing.T) {
