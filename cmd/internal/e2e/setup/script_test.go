@@ -82,7 +82,7 @@ func runScripts(t *testing.T, params testscript.Params) {
 // surround points every address at a stand-in on loopback. The model plays the file named plan.
 func surround(env *testscript.Env) error {
 	slack, err := slacksim.Start(slacksim.Options{
-		Scopes: []string{"chat:write", "commands", "users:read", "users:read.email"},
+		Scopes: []string{"app_mentions:read", "chat:write", "commands", "im:history", "users:read", "users:read.email"},
 		Users:  []slacksim.User{{ID: owner, Name: "owner", Email: "you@example.com"}},
 	})
 	if err != nil {
