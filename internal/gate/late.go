@@ -59,7 +59,7 @@ func (q *question) endedBy(outcomes view.Outcomes) (words, by string) {
 	for _, call := range calls {
 		if d := call.Decision; d != nil {
 			verb := past[d.Choice]
-			if call.Kind == record.EditedCall && !turnedDown(call) {
+			if call.Kind == record.EditedCall && call.Asked == 1 { // on a later card, the approver may not be the editor
 				verb = "edited and approved"
 			}
 			answered, verbs, people = answered+1, appendNew(verbs, verb), appendNew(people, d.By)
