@@ -90,7 +90,7 @@ func BenchmarkCallersWaiting(b *testing.B) {
 		return (w.redisFigure("stats", "total_commands_processed") - before) / watchFor.Seconds()
 	}
 	b.ReportMetric(commandRate(), "redis-commands/s-idle")
-	idle := w.residentMiB()
+	resident, held := w.residentMiB(), w.heldBytes()
 
 	var waiting sync.WaitGroup
 	ctx, hangUp := context.WithCancel(b.Context())
@@ -107,6 +107,14 @@ func BenchmarkCallersWaiting(b *testing.B) {
 	w.until(func(tx *store.Tx) bool { return store.Asks("ci").Count(tx) == callers })
 	w.settle()
 	b.ReportMetric(commandRate(), "redis-commands/s-waiting")
-	b.ReportMetric((w.residentMiB()-idle)*1024/callers, "KiB-resident/caller")
-	b.ReportMetric(w.metric("go_memstats_stack_inuse_bytes")/1024/callers, "KiB-stack/caller")
+	b.ReportMetric((w.residentMiB()-resident)*1024/callers, "KiB-resident/caller")
+	b.ReportMetric((w.heldBytes()-held)/1024/callers, "KiB-held/caller")
+}
+
+// heldBytes is the daemon's heap and stacks without garbage. Reading the metrics makes garbage, and so brings on a collection.
+func (w *bench) heldBytes() float64 {
+	const collections = "go_gc_duration_seconds_count"
+	before := w.metric(collections)
+	w.until(func(*store.Tx) bool { return w.metric(collections) > before })
+	return w.metric("go_memstats_heap_alloc_bytes") + w.metric("go_memstats_stack_inuse_bytes")
 }
