@@ -56,6 +56,10 @@ func (s *Scheduler) advance(tx *store.Tx, p *plan) (through time.Time, err error
 	case record.IsRefusal(err, record.Busy):
 		skip(tx, name, extend(record.Skip{Why: record.Overloaded}, latest))
 		tx.Alert("overloaded "+name, p.agent.Owners, skippedRun(p.agent, latest)+". "+err.Error())
+	case record.IsRefusal(err, record.OverCost):
+		skip(tx, name, extend(record.Skip{Why: record.PastMaxCost}, latest))
+		day := now.In(p.agent.Location).Format(time.DateOnly)
+		tx.Alert("max_cost "+name+" "+day, p.agent.Owners, skippedRun(p.agent, latest)+", as today's later ones will be. "+err.Error()+".")
 	case record.IsRefusal(err, record.OnPause):
 		skip(tx, name, extend(record.Skip{Why: record.Paused}, latest))
 	case err != nil:

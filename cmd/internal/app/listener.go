@@ -84,7 +84,7 @@ func (a *App) startRun(w http.ResponseWriter, r *http.Request) {
 	switch err := a.Store.Update(r.Context(), func(tx *store.Tx) error { return a.Runner.Begin(tx, run) }); {
 	case err == nil:
 		outside.Reply(w, http.StatusAccepted, map[string]string{"id": run.ID})
-	case record.IsRefusal(err, record.AtLimit), record.IsRefusal(err, record.NotAllowed):
+	case record.IsRefusal(err, record.AtLimit), record.IsRefusal(err, record.OverCost), record.IsRefusal(err, record.NotAllowed):
 		outside.Refuse(w, http.StatusConflict, err.Error())
 	case record.IsRefusal(err, record.Busy):
 		w.Header().Set("Retry-After", "30")

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"math"
 	"net/http"
@@ -25,14 +26,16 @@ type metrics struct {
 	asked    prometheus.Counter
 	started  *prometheus.CounterVec
 	calls    *prometheus.CounterVec
+	tokens   *prometheus.CounterVec
+	cost     *prometheus.CounterVec
 }
 
 func (a *App) newMetrics(slack *bot.Bot) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	in := promauto.With(registry)
-	counter := func(name, help, label string) *prometheus.CounterVec {
-		return in.NewCounterVec(prometheus.CounterOpts{Name: "assent_" + name, Help: help}, []string{label})
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return in.NewCounterVec(prometheus.CounterOpts{Name: "assent_" + name, Help: help}, labels)
 	}
 	stored := func(name, help string, labels prometheus.Labels, read func(*store.Tx) int) {
 		in.NewGaugeFunc(prometheus.GaugeOpts{Name: "assent_" + name, Help: help, ConstLabels: labels}, func() float64 {
@@ -64,12 +67,23 @@ func (a *App) newMetrics(slack *bot.Bot) *metrics {
 		ended:   counter("runs_ended_total", "Runs that this replica ended.", "state"),
 		started: counter("calls_started_total", "Calls that this replica started.", "permit"),
 		calls:   counter("calls_ended_total", "Calls that this replica put in a final state.", "state"),
+		tokens:  counter("tokens_total", "Tokens of the model requests that this replica made.", "agent", "kind"),
+		cost:    counter("cost_total", "What those tokens cost, at the agent's price.", "agent"),
 		asked:   in.NewCounter(prometheus.CounterOpts{Name: "assent_calls_asked_total", Help: "Calls that this replica put on a card."}),
 	}
 }
 
 func (m *metrics) handler() http.Handler {
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
+}
+
+func (m *metrics) spend(agent string, usage record.Usage, cost record.Money) {
+	for kind, count := range map[string]int{"input": usage.Input - usage.Cached, "cached_input": usage.Cached, "output": usage.Output} {
+		m.tokens.WithLabelValues(agent, kind).Add(float64(count))
+	}
+	if amount, err := json.Number(cost).Float64(); err == nil { // without a price there is none
+		m.cost.WithLabelValues(agent).Add(amount)
+	}
 }
 
 func (m *metrics) observe(event record.Event) {

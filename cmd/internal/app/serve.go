@@ -44,6 +44,7 @@ func (a *App) Serve(ctx context.Context, listening func(net.Addr)) error {
 	}
 	figures := a.newMetrics(slack)
 	a.Store.Observe(figures.observe)
+	a.Runner.SetMeter(figures.spend)
 
 	parts, ctx := errgroup.WithContext(ctx)
 	server := a.newServer(ctx, slack, figures)
