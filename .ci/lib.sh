@@ -8,6 +8,8 @@ export PATH=$tools/bin:$tools/node_modules/.bin:$PATH
 
 # What the converter of the live model imports.
 converter_needs=(gguf==0.19.0 huggingface_hub==2.8.0)
+# What the Python client of the MCP route imports.
+route_needs=(mcp==2.4.1)
 
 has() { command -v "$1" >/dev/null; }
 
@@ -39,6 +41,20 @@ install_redis() {
 install_node() {
   need node nodejs
   need npm npm
+}
+
+# install_node_22 puts Node.js 22 or later on PATH, which Debian 12 does not have.
+install_node_22() {
+  local new_enough=(node -e 'process.exit(parseInt(process.versions.node) >= 22 ? 0 : 1)')
+  export PATH=$cache/node-22/bin:$PATH
+  if ! "${new_enough[@]}" 2>/dev/null && has micromamba; then
+    micromamba create --yes --quiet --prefix "$cache/node-22" --override-channels --channel conda-forge nodejs=22
+    hash -r
+  fi
+  if ! "${new_enough[@]}" 2>/dev/null; then
+    echo "This check needs Node.js 22 or later. Put it on PATH, or install micromamba, with which the check installs it." >&2
+    exit 1
+  fi
 }
 
 # npm_install SOURCE TARGET installs what SOURCE/package-lock.json pins into TARGET/node_modules.
