@@ -103,7 +103,9 @@ func install(t *testing.T) installation {
 	command, args := toolsim.Command(toolsim.Options{Record: filepath.Join(in.Dir, "calls.jsonl"), Dir: in.Files})
 	script := "exec '" + strings.Join(append([]string{command}, args...), "' '") + "'\n"
 	in.Must(os.WriteFile(filepath.Join(in.Dir, "office.sh"), []byte(script), 0o600))
-	in.Write("bea", string(must(os.ReadFile("testdata/bea.yaml"))))
+	for _, agent := range []string{"bea", "refunds", "ci"} {
+		in.Write(agent, string(must(os.ReadFile("testdata/"+agent+".yaml"))))
+	}
 	return in
 }
 
@@ -134,7 +136,9 @@ func (in installation) dump() dataSet {
 			}
 		case "stream":
 			for _, entry := range must(in.redis.XRange(ctx, name, "-", "+").Result()) {
-				add(entry.ID, "job", fmt.Sprint(entry.Values["job"]))
+				for field, value := range entry.Values { // each has one
+					add(entry.ID, field, fmt.Sprint(value))
+				}
 			}
 		}
 		set.keys = append(set.keys, k)

@@ -34,6 +34,7 @@ func TestGenerate(t *testing.T) {
 	in.haveTrouble()
 	in.revertAMove()
 	in.teach()
+	in.workAsATeam(daemon)
 	in.leaveRunsWaiting(daemon)
 
 	set := in.dump()
@@ -126,6 +127,7 @@ func (in installation) leaveRunsWaiting(daemon *rig.Replica) {
 	in.announce()
 	in.change(func(tx *store.Tx) error { tx.Redraw(record.CardSubject, card.Value("approve")); return nil })
 	in.leaveShortLivedKeys()
+	in.leaveRouteKeys()
 }
 
 // leaveShortLivedKeys adds what a daemon that stops cleanly takes with it, and a login.

@@ -120,12 +120,14 @@ func readJobs(_ *store.Tx, k key) any {
 	return jobs
 }
 
-func readOutputs(tx *store.Tx, k key) any {
-	var outputs []record.Output
-	for _, row := range k.rows {
-		outputs = append(outputs, store.Table[record.Output](k.name).All(tx)[row[0]])
-	}
-	return outputs
+func tableAt[T any](at store.Table[T]) reader {
+	return reader{kindOf(string(at)), func(tx *store.Tx, k key) any {
+		var values []T
+		for _, row := range k.rows {
+			values = append(values, store.Table[T](k.name).All(tx)[row[0]])
+		}
+		return values
+	}}
 }
 
 var readers = []reader{
@@ -136,7 +138,9 @@ var readers = []reader{
 	listAt(store.Turns("")), listAt(store.Noticed("")), listAt(store.Skips("")), listAt(store.Approvals("")), listAt(store.SetAside),
 	{"ledger:", func(tx *store.Tx, k key) any { return tx.Ledger(strings.TrimPrefix(k.name, "ledger:")) }},
 	{"stats:", func(tx *store.Tx, k key) any { return store.Series[record.Row](k.name).Since(tx, time.Time{}) }},
-	{"outputs:", readOutputs},
+	tableAt(store.Outputs("")), tableAt(store.Handovers("")), recordAt(store.Memo("")), recordAt(store.Thread(record.Place{})),
+	recordAt(store.CounterRecord("")), listAt(store.List[record.Settlement]("counter-settled:")),
+	recordAt(store.SessionRef("", "")), recordAt(store.AskRef("", "", "")), recordAt(store.Relay("")), recordAt(store.GivenUp("")),
 	{"queue:", readJobs}, {"jobs:", readJobs}, {"taken:", readJobs}, {"sequence:", readJobs}, {"timers", readJobs},
 }
 
