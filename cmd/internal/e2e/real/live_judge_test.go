@@ -105,7 +105,7 @@ func (s *liveSite) judgeEnding(run *liveRun) {
 		s.T.Errorf("the run counts as done after the reply %s", last.reply)
 	}
 	if run.State == record.RunDone || len(run.declined) > 0 { // other failures are told once a day
-		s.Showing("tokens · run " + run.ID)
+		s.Showing(" · run " + run.ID)
 	}
 }
 
