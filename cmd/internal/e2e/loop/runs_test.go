@@ -23,7 +23,7 @@ func (o office) flushed() {
 	})
 }
 
-func TestTheClosingMessageGivesTheAnswerAndThenTheLedger(t *testing.T) {
+func TestTheClosingMessageGivesTheLedgerAndThenTheAnswer(t *testing.T) {
 	o := serving(t, "")
 	id := o.Start(rig.Step{search}, rig.Step{write("declined.txt"), write("ignored.txt")})
 	o.Decline(o.Card("declined.txt"), "keep it")
@@ -31,7 +31,7 @@ func TestTheClosingMessageGivesTheAnswerAndThenTheLedger(t *testing.T) {
 	o.Advance(pastTheDeadline)
 	run, rest := o.Ended(id), o.closing(id).Shown()
 	for _, part := range []string{
-		"Bea has finished", "Finished.", "Expired (1)", "ignored.txt", "Declined (1)", "declined.txt", "keep it", "Ran (1)", "invoices",
+		"Bea has finished", "Ran (1)", "invoices", "Expired (1)", "ignored.txt", "Declined (1)", "declined.txt", "keep it", "Finished.",
 		text.Count(run.Usage.Total(), "token"),
 	} {
 		o.has(rest, part)

@@ -85,7 +85,7 @@ func TestErrorsInTheMiddleOfAnApprovedBatchStopTheRest(t *testing.T) {
 	o.says(second.Shown(), "make 4 calls", "2 errors, over the limit of 1")
 	o.Becomes(first, "Asked again on a new card")
 	o.Tap(first, "approve")
-	o.Showing("This was already approved")
+	o.Showing("of its 8 calls, 2 ran, 2 failed and 4 were asked again on a new card")
 	o.ran("move", "source", "f00", "f01", "f02", "f03")
 
 	o.answer(second, "approve", slacksim.Untick(record.CallID(run, 1, 6)))
