@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/assent-bot/assent/internal/gate"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/runner"
 	"github.com/assent-bot/assent/internal/store"
@@ -57,7 +58,7 @@ func notes(tx *store.Tx, call *record.Call) (words []string) {
 		return nil
 	}
 	if run := store.Run(call.Run()).Peek(tx); run != nil {
-		words = unheardNotes(tx, run, state.Notes, call.Decision)
+		words = unheardNotes(tx, run, state.Notes[max(0, len(state.Notes)-gate.MaxNotes):], call.Decision)
 	}
 	count := len(state.News)
 	state.News = slices.DeleteFunc(state.News, func(news record.News) bool {
