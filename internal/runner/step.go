@@ -36,6 +36,7 @@ type progress struct {
 	notes       []record.Note
 	news        []record.News
 	lastSuccess time.Time
+	spentToday  record.Money
 	recalled    recalled
 	past        *past  // set in a reply's first step
 	limit       string // the one that makes this step the run's last, such as "max_steps of 25"
@@ -52,6 +53,7 @@ func (r *Runner) load(tx *store.Tx, id string) *progress {
 	if slices.ContainsFunc(p.calls, unfinished) {
 		return nil // the last of them queues the step again
 	}
+	p.spentToday = spentToday(tx, r.catalog.LastGood(p.run.Agent))
 	state, first := store.Agent(p.run.Agent).OrNew(tx), len(p.run.Steps) == 0
 	switch {
 	case p.run.Origin == record.FromRevert:
@@ -124,6 +126,11 @@ func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
 		p.limit = fmt.Sprintf("max_steps of %d", agent.MaxSteps)
 	case p.run.Usage.Counted()+p.run.StepTokens >= agent.MaxTokens: // a step seldom costs less than the one before it
 		p.limit = "max_tokens of " + text.Number(agent.MaxTokens)
+	default:
+		p.limit = costLimit(agent, p.run, p.spentToday)
+	}
+	if p.limit != "" && len(p.run.Steps) == 0 { // it has nothing to report
+		return finish(record.RunFailed, "it could not begin within its "+p.limit)
 	}
 
 	wanted, done := r.untilStopped(ctx, p.run.ID)
@@ -154,6 +161,7 @@ func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
 	if err != nil {
 		return fail(err, model.Temporary(err) && lease.Job.Failures < modelRetries)
 	}
+	r.measure(agent, reply.Usage)
 	return lease.Finish(ctx, func(tx *store.Tx) error { return r.record(tx, agent, p, told, reply) })
 }
 
@@ -198,7 +206,7 @@ func (r *Runner) record(tx *store.Tx, agent *config.Agent, p *progress, told []r
 		p.copyPast(tx, run)
 	}
 	run.Brief, run.Omitted = p.run.Brief, reply.Omitted
-	run.Usage, run.StepTokens = run.Usage.Plus(reply.Usage), reply.Usage.Counted()
+	charge(tx, agent, run, reply.Usage)
 	store.Run(id).Put(tx, run)
 	store.Turns(id).Append(tx, append(told, record.Turn{Raw: reply.Raw})...)
 	heard(tx, run, p.news)
