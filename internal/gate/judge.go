@@ -1,9 +1,11 @@
 package gate
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/mask"
@@ -203,6 +205,10 @@ func (s *step) annotate(c *candidate) {
 		s.scope(c)
 	}
 	c.Grantable = c.Verdict.Action == string(config.Ask) && c.Escalated == "" && !onlyRepeats(c.Call, *c.Scope)
+	if c.repeats.failed != "" {
+		failure := cmp.Or(store.Call(c.repeats.failed).Peek(s.tx), &record.Call{}).Excerpt
+		c.Remarks = append(c.Remarks, `This same call has already FAILED: "`+text.Cut(strings.Join(strings.Fields(failure), " "), 200)+`".`)
+	}
 	if miss := s.inForce(s.learning).NearMiss(c.tool, c.args); miss != "" && c.Escalated == "" {
 		c.Remarks = append(c.Remarks, "Near miss: "+miss+".")
 	}

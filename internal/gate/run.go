@@ -116,6 +116,14 @@ func fold(memory *record.Memory, call *record.Call) {
 	if (call.State == record.Done || call.State == record.Unreported || handedOut(call)) && irreversible(call) {
 		seen.Done = appendNew(seen.Done, call.Digest)
 	}
+	if call.State == record.Failed {
+		if seen.Failed == nil {
+			seen.Failed = map[string]string{}
+		}
+		seen.Failed[call.Digest] = call.ID
+	} else if call.State == record.Done {
+		delete(seen.Failed, call.Digest)
+	}
 	// Format 1 left these two until now.
 	if _, noted := seen.Declined[call.Digest]; turnedDown(call) && !noted {
 		noteDecline(memory, call, *call.Decision)
@@ -145,6 +153,7 @@ type precedent struct {
 	unknown   bool             // one was sent, and may or may not have happened
 	final     bool             // one that cannot be undone has happened, or still may
 	inherited bool             // one was sent by a run that this one, a reply, comes after
+	failed    string           // the id of one that failed, if none has succeeded since
 	twin      *record.Call     // the earliest that is not final
 }
 
@@ -156,7 +165,7 @@ func precedentOf(call *record.Call, memory *record.Memory, open []*record.Call) 
 			found.declined = &decision
 		}
 		found.unknown, found.final = slices.Contains(seen.Unknown, call.Digest), slices.Contains(seen.Done, call.Digest)
-		found.inherited = slices.Contains(seen.Inherited, call.Digest)
+		found.inherited, found.failed = slices.Contains(seen.Inherited, call.Digest), seen.Failed[call.Digest]
 	}
 	for _, other := range open {
 		if other.Digest != call.Digest || other.Tool != call.Tool || other.ID == call.ID {

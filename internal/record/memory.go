@@ -53,5 +53,6 @@ type ToolMemory struct {
 	LastDecline *Decision           `json:"last_decline,omitempty"`
 	Unknown     []string            `json:"unknown,omitempty"`
 	Done        []string            `json:"done,omitempty"`      // kept for irreversible tools only
+	Failed      map[string]string   `json:"failed,omitempty"`    // the id of the latest such call, while none has succeeded since
 	Inherited   []string            `json:"inherited,omitempty"` // of a reply: sent by the runs before it, and not known to be harmless to repeat
 }
