@@ -47,7 +47,7 @@ func (in installation) workAsATeam(daemon *rig.Replica) {
 	in.Ended(rig.Read(in.Rig, store.Run(first.ID).OrNew).ContinuedBy)
 
 	in.Play("refunds", modelsim.Steps(rig.Step{rig.Call("search", `{"query":"large orders"}`)}, rig.Step{refund(12, 900)}))
-	card := in.Card("900")
+	card := in.Card("amount: 900")
 	in.Tap(card, "approve")
 	in.Until("the first yes", func() bool {
 		return len(rig.Read(in.Rig, store.Call(record.FirstCall(card.Value("approve"))).OrNew).Agreed) == 1
@@ -94,7 +94,7 @@ func TestWhatFormat2AddedStillBinds(t *testing.T) {
 	in.Ended(record.RunOf(joint))
 
 	again := in.Play("refunds", modelsim.Steps(rig.Step{refund(11, 39)}))
-	in.Decline(in.Card("39"), "It is refunded.")
+	in.Decline(in.Card("amount: 39"), "It is refunded.")
 	in.Ended(again)
 	if orders := in.Ran("refund", "order"); !slices.Equal(orders, []string{"12"}) {
 		t.Errorf("refunded %q, want only the order that two people approved", orders)
