@@ -76,10 +76,32 @@ func (g *Gate) ExplainAt(tx *store.Tx, name, toolName, rawArgs string, where Whe
 			explanation.Invalid = a.masker.Text(err.Error())
 		}
 	}
-	if tx != nil && verdict.Action == string(config.Ask) {
-		explanation.CoveredBy = a.cover(tx, verdict, tool, args)
+	permit := record.ByRule
+	if verdict.Action == string(config.Ask) && tx != nil {
+		explanation.CoveredBy, permit = a.cover(tx, verdict, tool, args), record.ByGrant // the same limits bind an accepted rule
+	}
+	if explanation.CoveredBy != "" || judged.Action == config.Allow || judged.Action == config.Notify {
+		limits := binding(a.limitsOn(learning, toolName), learning, permit, judged.Rule, judged.RuleID)
+		explanation.HeldTo(a.masker.Text(problemNow(tx, a.claims(limits, tool, args))))
+		explanation.LimitsUnknown = tx == nil && len(limits) > 0 && explanation.Limit == ""
 	}
 	return explanation, nil
+}
+
+// problemNow says which claim cannot be met, or is empty. Without a Tx, nothing is taken to be used yet.
+func problemNow(tx *store.Tx, claims []claim) string {
+	if tx != nil {
+		return firstProblem(tx, claims, nil)
+	}
+	for _, c := range claims {
+		switch {
+		case c.doubt != "":
+			return c.problem(nil, nil) // which reads no counter for a doubt
+		case c.amount.Cmp(c.Most()) > 0:
+			return "it would pass " + c.Name()
+		}
+	}
+	return ""
 }
 
 // cover names what would answer an ask without a card.
@@ -142,6 +164,15 @@ func (g *Gate) SharedWarnings() config.Faults {
 		warnings = append(warnings, config.Fault{File: g.settings.RulesPath, Line: warning.Line, Message: warning.Message})
 	}
 	return warnings
+}
+
+// LimitFaults lists the limits on an agent's tools, its own or the settings', that can never count a call.
+func (g *Gate) LimitFaults(file *config.Agent, tools []record.Tool) config.Faults {
+	var faults config.Faults
+	for _, fault := range g.compile(file).policy.LimitFaults(tools) {
+		faults = append(faults, config.Fault{File: cmp.Or(fault.File, file.Path), Line: fault.Line, Message: fault.Message})
+	}
+	return faults
 }
 
 // Warnings lists what is legal in an agent's file but probably not meant. Given its tools, it checks their names too.

@@ -40,7 +40,6 @@ type Verdict struct {
 	// These come from the agent's own rule and from every rule of the settings that matches, whichever decided.
 	Approvals int // how many people must approve; 0 is the same as 1
 	Approvers []string
-	Limits    []config.Limit
 }
 
 // Compile prepares an agent's file for judging. The agent must not change afterwards.
@@ -188,7 +187,7 @@ func (p *Policy) verdictOf(m *matcher, c *call) Verdict {
 	verdict := Verdict{
 		Action: p.action(m.rule, c.tool), Rule: m.rule, RuleID: m.id, File: m.file,
 		Why:       m.place() + " says " + string(m.rule.Action) + m.doubtAboutLine(c),
-		Approvals: m.rule.Approvals, Approvers: m.rule.Approvers, Limits: m.rule.Limits,
+		Approvals: m.rule.Approvals, Approvers: m.rule.Approvers,
 	}
 	if verdict.Action != m.rule.Action {
 		verdict.Why += ", but the tool has no undo and the rule no hold"

@@ -91,7 +91,6 @@ func TestWarningsAboutCommandsAndSQL(t *testing.T) {
 		{"notify will ask instead", []string{`{tool: Write, action: notify}`}},
 		{"no server offers", []string{`{tool: s.none, action: allow}`}},
 		{"which the agent runs itself", []string{`{tool: Mail, when: {to: {seen_in: crm.lookup}}, action: allow}`}},
-		{`s.send has no argument "amount"`, []string{`{tool: s.send, action: allow, limits: [{sum: amount, max: 5, per: 1d}]}`}},
 	} {
 		var got []string
 		for _, warning := range outsideWith(t, c.rules...).Warnings([]record.Tool{send}) {

@@ -38,7 +38,7 @@ func (p *Policy) Shared(ruleID string) bool {
 // and a shared rule wins a tie. The highest number of approvals wins by itself, and an agent cannot replace shared approvers.
 func (p *Policy) bind(own Verdict, c *call) Verdict {
 	verdict, named := own, 0 // the approvals of the shared rule whose approvers count
-	approvals, approvers, limits := own.Approvals, own.Approvers, own.Limits
+	approvals, approvers := own.Approvals, own.Approvers
 	for i := range p.shared {
 		m := &p.shared[i]
 		if !m.matches(c) {
@@ -50,9 +50,9 @@ func (p *Policy) bind(own Verdict, c *call) Verdict {
 		if m.rule.Approvers != nil && m.rule.Approvals > named {
 			approvers, named = m.rule.Approvers, m.rule.Approvals
 		}
-		approvals, limits = max(approvals, m.rule.Approvals), slices.Concat(limits, m.rule.Limits)
+		approvals = max(approvals, m.rule.Approvals)
 	}
-	verdict.Approvals, verdict.Approvers, verdict.Limits = approvals, approvers, limits
+	verdict.Approvals, verdict.Approvers = approvals, approvers
 	if approvals > 1 && verdict.Action == config.Ask { // a grant or an accepted rule is one person's yes
 		verdict.Action = config.AlwaysAsk
 	}

@@ -13,6 +13,7 @@ import (
 
 // Warning is something in an agent's file that loads, but cannot do what it seems to.
 type Warning struct {
+	File    string // of the settings, if the line is theirs
 	Line    int
 	Message string
 }
@@ -56,7 +57,7 @@ func (in *inspection) matching(line int, text string) []record.Tool {
 }
 
 func (in *inspection) argument(line int, tools []record.Tool, named, name string) {
-	if len(tools) > 0 && every(tools, func(tool record.Tool) bool { return schemaOf(tool).top.lacks(name) }) {
+	if allLack(tools, name) {
 		in.warn(line, "%s has no argument %q: `assent tools %s` lists them", named, name, in.policy.agent.Name)
 	}
 }
@@ -79,13 +80,6 @@ func (in *inspection) rule(m *matcher) {
 		}
 		for _, source := range c.sources {
 			in.source(line, source)
-		}
-	}
-	for _, limit := range m.rule.Limits {
-		for _, name := range []string{limit.Sum, limit.By} {
-			if name != "" {
-				in.argument(line, tools, m.rule.Tool, name)
-			}
 		}
 	}
 	if m.rule.Action != config.Notify || m.rule.Hold > 0 {
@@ -119,6 +113,30 @@ func (in *inspection) source(line int, source string) {
 	default:
 		in.matching(line, tool)
 	}
+}
+
+// LimitFaults finds the limits, in the agent's rules or the settings', that count an argument which their tools lack.
+func (p *Policy) LimitFaults(tools []record.Tool) []Warning {
+	var faults []Warning
+	for _, m := range slices.Concat(p.rules, p.shared) {
+		if m.rule.Limits == nil {
+			continue
+		}
+		named := slices.DeleteFunc(slices.Clone(tools), func(tool record.Tool) bool { return !m.tool.matches(toolName(tool.Name)) })
+		for _, limit := range m.rule.Limits {
+			for _, name := range []string{limit.Sum, limit.By} {
+				if name != "" && allLack(named, name) {
+					faults = append(faults, Warning{File: m.file, Line: m.rule.Line, Message: fmt.Sprintf(
+						"%s has no argument %q, so the limit can count no call: `assent tools %s` lists them", m.rule.Tool, name, p.agent.Name)})
+				}
+			}
+		}
+	}
+	return slices.Compact(faults)
+}
+
+func allLack(tools []record.Tool, name string) bool {
+	return len(tools) > 0 && every(tools, func(tool record.Tool) bool { return schemaOf(tool).top.lacks(name) })
 }
 
 // bareFolders warns of a permitting glob that seems to mean a folder's contents, and names only the folder.

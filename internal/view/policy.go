@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/text"
@@ -200,6 +201,20 @@ type Explanation struct {
 	CallerRuns bool     `json:"caller_runs,omitempty"` // an outside agent's own tool, which has no schema
 	Approvals  int      `json:"approvals,omitempty"`
 	Approvers  []string `json:"approvers,omitempty"`
+
+	Limit         string `json:"limit,omitempty"`          // why a limit makes the call ask now
+	LimitsUnknown bool   `json:"limits_unknown,omitempty"` // limits apply, and what is used of them could not be read
+}
+
+// HeldTo makes a call that would be let through ask, if there is a problem with one of its limits.
+func (e *Explanation) HeldTo(problem string) {
+	if problem == "" {
+		return
+	}
+	if e.CoveredBy != "" {
+		e.Why += ", and it is covered by " + e.CoveredBy
+	}
+	e.Action, e.Why, e.Limit, e.CoveredBy = string(config.Ask), e.Why+", but "+problem, problem, ""
 }
 
 // Miss is a rule that did not match, and why.

@@ -93,6 +93,9 @@ func (sh *shell) showExplanation(e view.Explanation) {
 	if e.CoveredBy != "" {
 		sh.printf("No card would be raised: it is covered by %s.\n", view.OneLine(e.CoveredBy))
 	}
+	if e.LimitsUnknown {
+		sh.printf("It asks instead if earlier calls have used up its limits, which the file alone cannot tell.\n")
+	}
 	if !e.SchemaKnown && !e.CallerRuns {
 		sh.printf("No recent run of %s had this tool, so its schema and defaults were not taken into account.\n", e.Agent)
 	}

@@ -152,6 +152,28 @@ func TestRefundsAreProposedOnlyAsAWiderRuleWithALimit(t *testing.T) {
 	o.stopped(refund(13, 50))
 }
 
+func TestExplainSaysWhenALimitWouldMakeACallAsk(t *testing.T) {
+	o := serve(t, "rules:\n  - {tool: office.refund, action: allow, limits: [{sum: amount, max: 100, per: 1d}]}"+
+		"\n  - {tool: office.send, action: ask, limits: [{max: 2, per: 1d}]}")
+	explain := func(call modelsim.Call) view.Explanation {
+		return printed[view.Explanation](o, "explain", "bea", call.Tool, call.Args)
+	}
+	o.passes(refund(1, 60))
+	if fits, past := explain(refund(2, 40)), explain(refund(2, 41)); fits.Action != "allow" || past.Action != "ask" || past.Limit == "" {
+		t.Errorf("what fits is %+v, and what does not is %+v", fits, past)
+	}
+	o.says(o.cli("explain", "bea", "office.refund", `{"order":2}`), "ask:", "says allow, but it cannot be counted")
+
+	mail := rig.Mail(ana, "Hello")
+	o.asks(mail, "approve_grant")
+	o.says(explain(mail).CoveredBy, "grant")
+	o.passes(mail)
+	if past := explain(mail); past.CoveredBy != "" || !strings.Contains(past.Why, "but it would pass") {
+		t.Errorf("past the limit, a granted call is %+v", past)
+	}
+	o.stopped(mail)
+}
+
 func TestTheSettingsRulesBindAnAgentAndOnlyAGrantAnswersTheirAsk(t *testing.T) {
 	o := serveWith(t, rig.Options{Settings: `rules:
   - {tool: "*.send", when: {to: {domain: partner.example}}, action: ask}
