@@ -34,7 +34,7 @@ func ownInstructions(agent *config.Agent) string {
 	words := "Some of these tools wait for an owner's approval, which can take minutes. A result that begins with NOT RUN means that " +
 		"the call did not happen. Follow what it says, and never look for another way to do what was declined or blocked."
 	if agent.Review != config.ReviewOff {
-		words += "\n\n" + runner.ReviewInstructions(agent)
+		words += "\n\n" + runner.ReviewInstructions
 	}
 	return words
 }

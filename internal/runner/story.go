@@ -84,7 +84,7 @@ func (t *telling) addCall(call *record.Call) {
 		shown.Result = cmp.Or(output.Text, shown.Result)
 	}
 	// A later call may have shown an earlier value to be a secret.
-	shown.Result, shown.Images = t.masker.JSON(shown.Result), len(output.Images)
+	shown.Result, shown.Folder, shown.Images = t.masker.JSON(shown.Result), t.masker.Text(shown.Folder), len(output.Images)
 	if masked := t.masker.JSON(string(shown.Arguments)); json.Valid([]byte(masked)) {
 		shown.Arguments = json.RawMessage(masked)
 	} else { // a number was a secret

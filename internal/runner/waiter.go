@@ -26,6 +26,8 @@ const (
 	// runToCome stands for a session's run before that is known. Owners hear of a lapsed login only within a run.
 	runToCome = "outside"
 
+	// ReviewInstructions explains the review argument to an outside agent's model.
+	ReviewInstructions = reviewFields
 	// CallerLeft is why a call is withdrawn when its request is gone.
 	CallerLeft = "its caller stopped waiting"
 )
@@ -96,14 +98,6 @@ func (r *Runner) StillOffers(ctx context.Context, agent *config.Agent, tool reco
 	server, _, _ := strings.Cut(tool.Name, ".")
 	listing, err := r.Listing(ctx, agent, server)
 	return slices.ContainsFunc(listing.Tools, func(now record.Tool) bool { return sameTool(now, tool) }), err
-}
-
-// ReviewInstructions explains the review argument to an outside agent's model.
-func ReviewInstructions(agent *config.Agent) string {
-	if agent.Review == config.ReviewRequired {
-		return reviewFields + "\n\n" + reviewRequired
-	}
-	return reviewFields
 }
 
 func outsideTarget(agent *config.Agent, server string) tools.Target {

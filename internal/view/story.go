@@ -35,6 +35,7 @@ type StoryCall struct {
 	Tool      string           `json:"tool"`
 	Kind      record.CallKind  `json:"kind,omitempty"`
 	Arguments json.RawMessage  `json:"arguments"`
+	Folder    string           `json:"folder,omitempty"` // of an outside agent's call
 	Review    *record.Review   `json:"review,omitempty"`
 	State     record.State     `json:"state"`
 	Judged    string           `json:"judged,omitempty"` // why it asked, or needed no card
@@ -48,7 +49,7 @@ type StoryCall struct {
 // StoryCallOf shows a call, with the short excerpt of its result.
 func StoryCallOf(call *record.Call) StoryCall {
 	shown := StoryCall{
-		ID: call.ID, Tool: call.Tool, Kind: call.Kind, Arguments: argsOf(call), Review: call.Review, State: call.State,
+		ID: call.ID, Tool: call.Tool, Kind: call.Kind, Arguments: argsOf(call), Folder: call.Folder, Review: call.Review, State: call.State,
 		Judged: cmp.Or(call.Escalated, call.Verdict.Why), Why: call.Why, Result: call.Excerpt,
 	}
 	if call.Decision != nil && call.Cause != record.DeclinedBefore {
@@ -94,8 +95,7 @@ func (s *Story) Details() string {
 
 func (c StoryCall) write(out *strings.Builder, place string) {
 	fmt.Fprintf(out, "Call %s, %s: %s %s\n", place, c.State, OneLine(c.Tool), OneLine(string(c.Arguments)))
-	lines := Account(c.Review)
-	lines = append(lines, Field{Name: "Judged", Value: c.Judged})
+	lines := append(Account(c.Review), Field{Name: "Folder", Value: c.Folder}, Field{Name: "Judged", Value: c.Judged})
 	if answer := c.Decision; answer != nil {
 		lines = append(lines, Field{Name: "Answered", Value: string(answer.Choice) + ", by " + answer.By}, Field{Name: "Their reason", Value: answer.Reason})
 	}
