@@ -60,7 +60,8 @@ type Ending struct {
 	Reason string    `json:"reason,omitempty"`
 	Rest   string    `json:"rest,omitempty"`
 
-	StoppedBy string `json:"stopped_by,omitempty"` // who stopped the run, where Rest ends by saying that it was
+	StoppedBy   string `json:"stopped_by,omitempty"` // who stopped the run, where Rest ends by saying that it was
+	StoppedName string `json:"stopped_name,omitempty"`
 }
 
 const longestEditable = 3000

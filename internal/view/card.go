@@ -57,7 +57,8 @@ func LoadCard(tx *store.Tx, catalog *config.Catalog, id string) *Card {
 			call.Evidence = nil
 		}
 		if stored.Card == id && stored.Why == runStopped {
-			call.Ending.StoppedBy = store.Memory(shown.Run).OrNew(tx).Stopped
+			memory := store.Memory(shown.Run).OrNew(tx)
+			call.Ending.StoppedBy, call.Ending.StoppedName = memory.Stopped, memory.StoppedName
 		}
 		shown.Calls = append(shown.Calls, call)
 	}
@@ -228,7 +229,7 @@ func (c Call) Plain(agent string) string {
 		fmt.Fprintf(&out, "PREVIEW FAILED: %s\n", OneLine(c.Preview.Text))
 	}
 	if read := c.Read(); read != nil {
-		fmt.Fprintln(&out, read.Heading)
+		fmt.Fprintln(&out, ReadHeading, read.About)
 		writeValues(&out, read.Values)
 		if read.Text != "" {
 			fmt.Fprintf(&out, "  | %s\n", Indent(read.Text, "  | "))

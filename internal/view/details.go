@@ -20,7 +20,7 @@ func (e Ending) String() string {
 		text += `: "` + e.Reason + `"`
 	}
 	if e.StoppedBy != "" {
-		e.Rest = strings.TrimSuffix(e.Rest, ".") + " by " + e.StoppedBy + "."
+		e.Rest = strings.TrimSuffix(e.Rest, ".") + " by " + cmp.Or(e.StoppedName, e.StoppedBy) + "."
 	}
 	return Indent(text+". "+e.Rest, "  | ")
 }

@@ -104,9 +104,12 @@ func resultName(tool string, step int) string {
 	return fmt.Sprintf("%s, step %d", tool, step)
 }
 
+// ReadHeading stands above a Reading.
+const ReadHeading = "What it read"
+
 // Reading is what an agent last read about a call's object: a record's values, or else some lines of text.
 type Reading struct {
-	Heading string
+	About   string // follows ReadHeading, and names the value and the result
 	Values  []Value
 	Omitted int
 	Text    string
@@ -123,7 +126,7 @@ func (c Call) Read() *Reading {
 		from = "an error from " + from
 	}
 	shown := &Reading{
-		Heading: fmt.Sprintf("What it read about %s (%s)", text.CutMiddle(OneLine(read.About), 60), from), Omitted: read.Omitted, Text: read.Text,
+		About: fmt.Sprintf("about %s (%s)", text.CutMiddle(OneLine(read.About), 60), from), Omitted: read.Omitted, Text: read.Text,
 	}
 	for _, field := range read.Fields {
 		// The heading has the value already, and a field named like the argument adds nothing to that.

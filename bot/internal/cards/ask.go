@@ -136,7 +136,7 @@ func recordRead(card *view.Card) []slack.RichTextElement {
 	if read.Text == "" {
 		lines = valueLines(read.Values, recordRoom)
 	}
-	return []slack.RichTextElement{section(bold(text.Cut(read.Heading, longestLine))), codeOf(lines)}
+	return []slack.RichTextElement{section(bold(view.ReadHeading), words(" "+text.Cut(read.About, longestLine))), codeOf(lines)}
 }
 
 // recordPointer says that Details has a record which the card leaves out.

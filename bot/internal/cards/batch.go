@@ -71,7 +71,9 @@ func boxes(card string, group int, rows []row) []slack.Block {
 	list := slack.NewCheckboxGroupsBlockElement(Tick)
 	for _, r := range rows {
 		option := slack.NewOptionBlockObject(r.call.ID, plain(r.label), nil)
-		if r.fits() && len(r.rest) > 0 {
+		if !r.fits() {
+			option.Description = plain("It has more: see " + strconv.Itoa(r.number) + " above.")
+		} else if len(r.rest) > 0 {
 			option.Description = plain(r.description())
 		}
 		list.Options = append(list.Options, option)
@@ -81,7 +83,7 @@ func boxes(card string, group int, rows []row) []slack.Block {
 	}
 	var blocks []slack.Block
 	if wide := slices.DeleteFunc(slices.Clone(rows), row.fits); len(wide) > 0 {
-		blocks = append(blocks, rich(rowsAsText(wide, false)))
+		blocks = append(blocks, rich(section(words("Too long for a box:")), rowsAsText(wide, false)))
 	}
 	// The id never changes, because Slack keeps what a person has ticked for as long as it does not.
 	return append(blocks, actions(itemsPrefix(card)+strconv.Itoa(group), list))

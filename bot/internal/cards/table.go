@@ -11,7 +11,7 @@ import (
 )
 
 // rowsShare is what a batch's rows may take together, their labels included.
-const rowsShare = 5400
+const rowsShare = 5000
 
 // table is a batch's open calls, split into what they share and what each has of its own.
 type table struct {

@@ -18,6 +18,7 @@ const (
 	longestShort = 200
 	linesOfShort = 4
 	longestPath  = 60
+	phoneLine    = 42 // characters of a code block. A source that would wrap gets a line of its own
 	cutMark      = 40 // what excerpt adds
 )
 
@@ -44,6 +45,9 @@ func pathOf(value view.Value) string { return text.CutMiddle(view.OneLine(value.
 // width is what a value's line takes, at least.
 func width(value view.Value, within room) int {
 	taken := text.Length(within.indent+pathOf(value)+value.Label()) + len(": \n")
+	if value.Source != nil {
+		taken += len(within.indent) + 1
+	}
 	if short(value) {
 		return taken + text.Length(value.Shown(within.indent+"| "))
 	}
@@ -102,14 +106,18 @@ func valueLines(values []view.Value, within room) []inline {
 	var pending strings.Builder
 	between := ""
 	add := func(value view.Value, shown string) {
-		pending.WriteString(between + pathOf(value) + ": " + shown)
+		line := pathOf(value) + ": " + shown
+		pending.WriteString(between + line)
 		between = "\n" + within.indent
-		if !value.Unseen() {
+		switch {
+		case value.Unseen():
+			parts = append(parts, words(pending.String()), bold(value.Label()))
+			pending.Reset()
+		case value.Source != nil && text.Length(within.indent+line+value.Label()) > phoneLine:
+			pending.WriteString(between + value.Label())
+		default:
 			pending.WriteString(value.Label())
-			return
 		}
-		parts = append(parts, words(pending.String()), bold(value.Label()))
-		pending.Reset()
 	}
 	for _, value := range shorts {
 		add(value, value.Shown(within.indent+"| "))
