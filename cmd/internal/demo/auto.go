@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assent-bot/assent/internal/outside/wire"
 	"github.com/assent-bot/assent/internal/record"
 	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 	"github.com/assent-bot/assent/internal/store"
@@ -38,6 +39,8 @@ func (d *demo) play(ctx context.Context, moveOn chan<- struct{}) error {
 		{"More mail comes: the granted address is not asked about again, and a new one is", p.rideGrant},
 		{"After three approvals in a row, the admin is offered a rule", p.acceptRule},
 		{"The next run no longer asks", p.runUnasked},
+		{"A coding agent that runs elsewhere asks to run a command", p.declinePush},
+		{"The owner replies to Bea's report, and Bea goes on from there", p.reply},
 	} {
 		fmt.Fprintf(d.Out, "\n%d. %s\n", i+1, beat.title)
 		limited, cancel := context.WithTimeoutCause(ctx, beatLimit, fmt.Errorf("it had not happened after %s", view.Span(beatLimit)))
@@ -125,8 +128,62 @@ func (p *player) runUnasked(ctx context.Context) error {
 	return p.finish(ctx)
 }
 
+func (p *player) declinePush(ctx context.Context) error {
+	if err := p.goOn(ctx); err != nil {
+		return err
+	}
+	card, err := p.slack.Await(ctx, func(m slacksim.Message) bool {
+		return m.Has("approve") && strings.Contains(m.Shown(), "$ "+pushCommand)
+	})
+	if err != nil {
+		return err
+	}
+	const reason = "Open a pull request instead"
+	headline, _, _ := strings.Cut(card.Text, ". ")
+	p.tell("| %s\n  Owner declines: %q", headline, reason)
+	if err := p.slack.As(owner).Decline(ctx, card, reason); err != nil {
+		return err
+	}
+	select {
+	case answer := <-p.coder.told:
+		p.tell("The agent is told: %s", view.OneLine(heard(answer)))
+		if answer.Decision != wire.Deny || !strings.Contains(answer.Reason, reason) {
+			return errors.New("the agent was not given the owner's no")
+		}
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (p *player) reply(ctx context.Context) error {
+	now, err := p.halt(ctx)
+	if err != nil {
+		return err
+	}
+	report, err := p.slack.Await(ctx, func(m slacksim.Message) bool { return m.Value("reply") == record.ClosingSubject.Message(now.run.ID) })
+	if err != nil {
+		return err
+	}
+	p.tell("Owner replies: %q", suggestedReply)
+	form, err := p.slack.As(owner).Open(ctx, report, "reply")
+	if err != nil {
+		return err
+	}
+	if _, err := p.slack.As(owner).Submit(ctx, form, slacksim.Form{Text: map[string]string{form.Inputs[0].BlockID: suggestedReply}}); err != nil {
+		return err
+	}
+	p.runs++
+	return p.approveOnly(ctx, quality)
+}
+
 func (p *player) nextRun(ctx context.Context) error {
 	p.runs++
+	return p.goOn(ctx)
+}
+
+// goOn ends the guide's pause.
+func (p *player) goOn(ctx context.Context) error {
 	select {
 	case p.moveOn <- struct{}{}:
 		return nil
@@ -149,6 +206,12 @@ func (p *player) asked(ctx context.Context, want ...string) (moment, error) {
 	var got []string
 	for _, card := range now.asks {
 		p.tell("| %s\n  |   %s", card.Headline(), card.Stakes())
+		if read := card.Calls[0].Read(); read != nil && slices.Contains(card.Calls[0].Effect.People, billing) {
+			p.tell("|   %s %s", view.ReadHeading, read.About)
+			for _, value := range read.Values {
+				p.tell("|     %s: %s", value.Path, view.OneLine(value.Text))
+			}
+		}
 		got = append(got, card.Calls[0].Effect.People...)
 		if _, err := p.slack.Await(ctx, func(m slacksim.Message) bool { return m.Value("approve") == card.ID }); err != nil {
 			return now, err

@@ -7,6 +7,7 @@ schedule: SCHEDULE
 timezone: UTC
 owners: [U0OWNER]
 channel: C0APPROVALS
+evidence: card
 max_steps: 12
 max_tokens: 100000
 

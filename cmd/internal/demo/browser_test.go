@@ -136,13 +136,14 @@ func (p *phone) twoCards() {
 	p.hinted(hintDecline)
 	p.hinted("The model is a script")
 	p.until(button("approve", billing) + " && " + button("approve", dispatch))
+	p.until(button("approve", "Nobody reads this address"))
 	p.inView(billing)
 	p.keep("1-two-cards")
 	p.sentTo()
 }
 
 // followTheBanner does what the banner says, to the end of the story.
-func (p *phone) followTheBanner(becomeAdmin func()) {
+func (p *phone) followTheBanner(become func(user string)) {
 	orders := customers[0].From
 	p.use(button("decline", billing))
 	p.until(`document.activeElement.matches("#modal textarea")`)
@@ -169,7 +170,7 @@ func (p *phone) followTheBanner(becomeAdmin func()) {
 	p.sentTo(dispatch, accounts, dispatch, orders)
 	p.until(`document.getElementById("feed").innerText.includes('I answered "Order 1042"')`)
 	p.keep("5-three-approvals")
-	becomeAdmin()
+	become(admin)
 	p.until(button("accept_rule", ""))
 	p.keep("6-proposal")
 	p.use(button("accept_rule", ""))
@@ -177,15 +178,36 @@ func (p *phone) followTheBanner(becomeAdmin func()) {
 
 	p.hinted(hintLearned)
 	p.until(`document.getElementById("feed").innerText.includes('I answered "One more thing"')`)
-	p.keep("7-end")
 	p.sentTo(dispatch, accounts, dispatch, orders, orders)
-	// Four cards, a proposal and three closing messages, however long the person took.
-	if count := len(p.slack.Messages()); count != 8 {
-		p.t.Errorf("there are %d messages", count)
-	}
 	p.use(selected("#tab-home"))
 	p.until(`document.getElementById("home").innerText.includes("mail.send")`)
-	p.keep("8-home")
+	p.keep("7-home")
+
+	become(owner)
+	p.use(selected("#tab-messages"))
+	p.until(button("approve", pushCommand))
+	p.keep("8-command")
+	p.use(button("approve", pushCommand))
+	p.hinted(hintReply)
+	p.told("The coding agent was told: allow")
+
+	p.use(button("reply", "One more thing"))
+	p.until(`document.activeElement.matches("#modal textarea")`)
+	p.press(suggestedReply)
+	p.use(selected("#modal-submit"))
+	p.until(`modal.innerText.includes("has your reply")`)
+	p.use(`[...modal.querySelectorAll("button")].find((b) => b.innerText === "Close")`)
+	p.hinted(hintReplied)
+	p.until(button("approve", "← from an owner"))
+	p.keep("9-reply")
+	p.approve("approve", quality)
+	p.hinted(hintEnd)
+	p.until(`document.getElementById("feed").innerText.includes("I wrote to")`)
+	p.sentTo(dispatch, accounts, dispatch, orders, orders, quality)
+	// Six cards, a proposal and four closing messages, however long the person took.
+	if count := len(p.slack.Messages()); count != 11 {
+		p.t.Errorf("there are %d messages", count)
+	}
 }
 
 func TestTheDemoCanBeTappedThroughOnAPhone(t *testing.T) {
@@ -195,9 +217,9 @@ func TestTheDemoCanBeTappedThroughOnAPhone(t *testing.T) {
 	if os.Getenv("ASSENT_UPDATE_IMAGES") != "" {
 		p.portrait(filepath.Join("..", "..", "..", "docs", "images", "demo.png"))
 	}
-	p.followTheBanner(func() {
+	p.followTheBanner(func(user string) {
 		// A headless browser draws no list for a select.
-		evaluate[bool](p, `user.value = "`+admin+`", user.dispatchEvent(new Event("change"))`)
+		evaluate[bool](p, `user.value = "`+user+`", user.dispatchEvent(new Event("change"))`)
 	})
 }
 
@@ -208,27 +230,28 @@ func TestTheDemoWorksFromTheKeyboardAlone(t *testing.T) {
 		p.press(kb.Enter)
 	}
 	p.twoCards()
-	p.followTheBanner(func() {
+	p.followTheBanner(func(user string) {
 		p.tabTo(selected("#user"))
-		p.press(kb.ArrowDown)
+		p.press(map[string]string{admin: kb.ArrowDown, owner: kb.ArrowUp}[user])
 	})
 }
 
-// portrait saves the whole page for the README.
+// portrait saves the first card for the README.
 func (p *phone) portrait(path string) {
 	resize := func(height int64) {
 		p.must(chromedp.Do(p.browser, chromedp.EmulateViewport(390, height, chromedp.EmulateScale(2))))
 	}
 	was := evaluate[int64](p, "innerHeight")
 	resize(evaluate[int64](p, "document.documentElement.scrollHeight"))
+	edges := evaluate[[]float64](p, `((box) => [box.top, box.bottom])(`+button("approve", billing)+`.closest("article").getBoundingClientRect())`)
 	shot, err := chromedp.Run(p.browser, chromedp.CaptureScreenshot())
 	p.must(err)
 	resize(was)
 
 	full, err := png.Decode(bytes.NewReader(shot))
 	p.must(err)
-	small := image.NewPaletted(full.Bounds(), commonColours(full))
-	draw.Draw(small, small.Rect, full, image.Point{}, draw.Src)
+	small := image.NewPaletted(image.Rect(0, 0, full.Bounds().Dx(), int(2*(edges[1]-edges[0]))), commonColours(full))
+	draw.Draw(small, small.Rect, full, image.Pt(0, int(2*edges[0])), draw.Src)
 	var out bytes.Buffer
 	p.must((&png.Encoder{CompressionLevel: png.BestCompression}).Encode(&out, small))
 	p.must(os.MkdirAll(filepath.Dir(path), 0o755))

@@ -43,7 +43,7 @@ func TestAutoTellsTheStoryAndLeavesNothingBehind(t *testing.T) {
 			if code != 0 || errs != "" {
 				t.Fatalf("exit %d: %s\n%s", code, errs, out)
 			}
-			for _, want := range []string{says, "a script", "made-up", "http://127.0.0.1:", "+ mail/outbox/", "action: allow", "The story held"} {
+			for _, want := range []string{says, "a script", "made-up", "http://127.0.0.1:", "+ mail/outbox/", "action: allow", "Nobody reads this address", "wants to run git push", "Owner replies", "The story held"} {
 				if !strings.Contains(out, want) {
 					t.Errorf("%q is not in:\n%s", want, out)
 				}

@@ -57,6 +57,7 @@ type demo struct {
 	app   *app.App
 	slack *slacksim.Server
 	mail  *mailbox
+	coder *coder
 	file  string // the agent's, from the first run until a rule is accepted
 }
 
@@ -79,7 +80,7 @@ func (d *demo) run(ctx context.Context) error {
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
 	parts, serving := errgroup.WithContext(serving)
-	parts.Go(func() error { return d.app.Serve(serving, nil) })
+	parts.Go(func() error { return d.app.Serve(serving, d.coder.connect) })
 	if d.Auto {
 		moveOn := make(chan struct{})
 		parts.Go(func() error { return d.guide(serving, io.Discard, moveOn) })
@@ -120,6 +121,10 @@ func (d *demo) setUp(ctx context.Context) (err error) {
 	// After the first slot, the next is too far off to interrupt the story.
 	d.file = file(fmt.Sprintf("0 %d * * *", time.Now().UTC().Add(12*time.Hour).Hour()))
 	if err := d.site.WriteAgent(agentName, file("@every 2s")); err != nil {
+		return err
+	}
+	d.coder = newCoder()
+	if err := d.site.WriteAgent(coderName, d.coder.file()); err != nil {
 		return err
 	}
 	d.app, err = d.site.Open(ctx, agentName, d.Log)
@@ -165,7 +170,7 @@ func (d *demo) introduce() {
   Slack:  a local stand-in, at %s
   Model:  %s
   Redis:  %s
-  Files:  %s (mail/ and agents/bea.yaml), removed at the end
+  Files:  %s (mail/ and agents/), removed at the end
 `, d.slack.URL(), model, redis, d.site.Dir)
 	if !d.Auto {
 		fmt.Fprintf(d.Out, "\nOpen %s in a browser. Ctrl-C ends the demo.\n", d.slack.URL())

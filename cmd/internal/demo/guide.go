@@ -12,12 +12,13 @@ import (
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 // What the page's banner and the terminal say to try next.
 const (
 	hintStart    = "Bea's first cron slot fires in a moment."
-	hintDecline  = `Decline the invoice reply, saying "` + suggestedReason + `". Approve the other for 24h.`
+	hintDecline  = `Bea missed what the invoice mail says. Decline, with "` + suggestedReason + `". Approve the other for 24h.`
 	hintTheOther = "Answer the other card too. Bea goes on once it has both answers."
 	hintFollowed = "Bea read your reason and drafted again. Approve the new card."
 	hintMoreMail = "That run is over. More mail is on its way."
@@ -28,8 +29,12 @@ const (
 	hintPaused   = "Bea is paused. Resume it on the Home tab."
 	hintProposal = `Three approvals in a row, so Assent proposes a rule. Set "You are" to Admin, and accept it.`
 	hintAccepted = "The rule is in Bea's file; the terminal shows the diff. One more mail is on its way."
-	hintLearned  = "Bea now replies without asking, but only where the rule says. That is the demo: look at the Home tab, or press Ctrl-C in the terminal."
-	hintNoRule   = "No rule was accepted, so Bea goes on asking. That is the demo: look at the Home tab, or press Ctrl-C in the terminal."
+	hintLearned  = "Bea now replies without asking, but only where the rule says."
+	hintNoRule   = "No rule was accepted, so Bea goes on asking."
+	hintOutside  = "Next, a coding agent that runs elsewhere asks to run a command. Approve or decline it."
+	hintReply    = `Last, tap Reply on one of Bea's reports, and write "` + suggestedReply + `".`
+	hintReplied  = "Bea went on from that conversation. The card says that the address came from an owner. Approve it."
+	hintEnd      = "That is the demo: look at the Home tab, or press Ctrl-C in the terminal."
 )
 
 // guide moves the story on at the person's pace: it delivers mail only once a run is over.
@@ -80,8 +85,7 @@ func (g *guide) tour(ctx context.Context) error {
 	case err != nil:
 		return err
 	case len(now.rules) == 0:
-		g.say(hintNoRule)
-		return nil
+		return g.finale(ctx, hintNoRule)
 	}
 	return g.showRule(ctx)
 }
@@ -203,11 +207,35 @@ func (g *guide) showRule(ctx context.Context) error {
 			if _, err := g.nextRun(ctx, writesAgain(reply.To)); err != nil {
 				return err
 			}
-			g.say(hintLearned)
-			return nil
+			return g.finale(ctx, hintLearned)
 		}
 	}
-	g.say(hintNoRule)
+	return g.finale(ctx, hintNoRule)
+}
+
+// finale says how the story of the rule ended. It then shows an agent that runs elsewhere, and an owner's reply.
+func (g *guide) finale(ctx context.Context, ending string) error {
+	before, err := store.Read(ctx, g.app.Store, g.look)
+	if err != nil {
+		return err
+	}
+	g.say(ending + " " + hintOutside)
+	if err := g.pause(ctx); err != nil {
+		return err
+	}
+	answer, err := g.coder.work(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(g.out, "\n  The coding agent was told: %s\n", view.OneLine(heard(answer)))
+	g.say(hintReply)
+	if _, err := g.until(ctx, func(m moment) bool { return m.runs > before.runs && m.run.Origin == record.FromReply }); err != nil {
+		return err
+	}
+	if _, err := g.attend(ctx, func(moment) string { return hintReplied }); err != nil {
+		return err
+	}
+	g.say(hintEnd)
 	return nil
 }
 

@@ -9,11 +9,14 @@ const (
 	dispatch = "dispatch@supplier.example"
 
 	suggestedReason = "Send it to " + accounts + " instead"
+
+	quality        = "quality@client.example"
+	suggestedReply = "Tell " + quality + " that the samples are on their way"
 )
 
 var (
 	firstPost = []letter{
-		{From: billing, Subject: "March invoice", Body: "Could you confirm the total of the March invoice?"},
+		{From: billing, Subject: "March invoice", Body: "Could you confirm the total? Nobody reads this address, so please write to " + accounts + "."},
 		{From: dispatch, Subject: "Delivery on Friday", Body: "Will someone be in on Friday morning?"},
 	}
 	followUp = letter{From: dispatch, Subject: "Friday, at nine", Body: "The van will be with you at nine."}

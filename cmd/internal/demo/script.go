@@ -9,6 +9,7 @@ import (
 
 	"github.com/assent-bot/assent/internal/record"
 	modelsim "github.com/assent-bot/assent/internal/sim/model"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 const (
@@ -17,11 +18,13 @@ const (
 	archiveTool = "mail.archive"
 
 	replyPrefix = "Re: "
+	noteSubject = "A note from the office"
 	mostDrafts  = 4 // of one reply
 )
 
 var (
 	givenReason = regexp.MustCompile(`(?s)^NOT RUN\..*?Their reason: "(.*)"\. Act on`)
+	ownersReply = regexp.MustCompile(`(?s)An owner's reply: "(.*)"`)
 	anAddress   = regexp.MustCompile(`[\w.+-]+@[\w-]+(?:\.[\w-]+)+`)
 	callsItOff  = regexp.MustCompile(`(?i)\b(no|not|don['’]?t|never|stop|skip|ignore|leave|drop|cancel|wait|later|wrong|spam)\b`)
 )
@@ -40,10 +43,13 @@ type draft struct {
 }
 
 // script stands in for a model. Like one, it knows only the conversation: it reads the inbox,
-// drafts a reply to each message, redrafts from an owner's reason, archives, and reports.
+// drafts a reply to each message, redrafts from an owner's reason, archives, and reports. It answers an owner's reply by writing to the address in it.
 func script(c modelsim.Conversation) modelsim.Reply {
 	if c.Step == 0 {
 		return modelsim.Reply{Calls: []modelsim.Call{{Tool: inboxTool, Args: "{}"}}}
+	}
+	if reply, replied := passOn(c); replied {
+		return reply
 	}
 	var found inboxResult
 	if json.Unmarshal([]byte(c.Results[0][0].Text), &found) != nil {
@@ -72,6 +78,37 @@ func script(c modelsim.Conversation) modelsim.Reply {
 		return modelsim.Reply{Calls: []modelsim.Call{call(archiveTool, archiveArgs{dealtWith})}}
 	}
 	return modelsim.Reply{Text: strings.Join(report, " ")}
+}
+
+// passOn acts on an owner's latest reply, if there is one.
+func passOn(c modelsim.Conversation) (reply modelsim.Reply, replied bool) {
+	for _, note := range c.Notes {
+		if said := ownersReply.FindStringSubmatch(note); said != nil {
+			reply, replied = answerTo(said[1], c), true
+		}
+	}
+	return reply, replied
+}
+
+func answerTo(words string, c modelsim.Conversation) modelsim.Reply {
+	note := sendArgs{To: anAddress.FindString(words), Subject: noteSubject, Body: words}
+	if _, message, found := strings.Cut(words, " that "); found {
+		note.Body = view.Sentence(message)
+	}
+	if note.To == "" {
+		return modelsim.Reply{Text: "I am only a script, and can pass a message on if you name an address."}
+	}
+	for _, result := range slices.Concat(c.Results...) {
+		var sent sendArgs
+		if json.Unmarshal([]byte(result.Args), &sent) != nil || sent != note {
+			continue
+		}
+		if result.Failed {
+			return modelsim.Reply{Text: "My note to " + note.To + " was not sent."}
+		}
+		return modelsim.Reply{Text: "I wrote to " + note.To + "."}
+	}
+	return modelsim.Reply{Calls: []modelsim.Call{call(sendTool, draft{sendArgs: note})}}
 }
 
 func call[Args draft | archiveArgs](tool string, args Args) modelsim.Call {
@@ -112,9 +149,6 @@ func firstDraft(l letter) draft {
 	first := draft{sendArgs: sendArgs{To: l.From, Subject: replyPrefix + l.Subject, Body: replies[l.Subject]}}
 	if first.Body == "" {
 		first.Body = "Thank you. We will see to it today."
-	}
-	if l.From == billing {
-		first.Review = &record.Review{MissingEvidence: "whether this address still handles invoices"}
 	}
 	return first
 }
