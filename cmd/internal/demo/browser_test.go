@@ -61,7 +61,7 @@ func (p *phone) hinted(hint string) {
 }
 
 func button(action, showing string) string {
-	return fmt.Sprintf(`[...document.querySelectorAll("[data-action=%s]")].find((b) => b.closest("article").innerText.includes(%q))`, action, showing)
+	return fmt.Sprintf(`[...document.querySelectorAll("#feed [data-action=%s]")].find((b) => b.closest("article").innerText.includes(%q))`, action, showing)
 }
 
 func selected(selector string) string { return fmt.Sprintf("document.querySelector(%q)", selector) }

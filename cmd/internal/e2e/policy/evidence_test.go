@@ -20,7 +20,7 @@ const (
 
 var readOrders = rig.Step{rig.Call("read", `{"path":"orders.json"}`)}
 
-func refundOf(order int) rig.Step {
+func refundStep(order int) rig.Step {
 	return rig.Step{rig.Call("refund", fmt.Sprintf(`{"order":%d}`, order))}
 }
 
@@ -46,7 +46,7 @@ func TestEvidenceIsWhereTheFileSays(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			o := serve(t, readsFreely+want.keys)
 			o.put("orders.json", orderBook)
-			card := o.card(o.Start(readOrders, refundOf(4711)))
+			card := o.card(o.Start(readOrders, refundStep(4711)))
 			shown, details := card.Shown(), o.detailsOf(card)
 			if strings.Contains(shown, "order: 4711  ← from office.read, step 1") != want.source || strings.Contains(shown, "already refunded") != want.onCard ||
 				strings.Contains(details, "already refunded") != want.inDetails || strings.Contains(shown+details, "Globex") {
@@ -69,7 +69,7 @@ func TestAValueIsTracedToThePromptAnOwnerOrNowhere(t *testing.T) {
 func TestARecordIsMasked(t *testing.T) {
 	o := serve(t, readsFreely+"  office.send: {secret: [api_key]}\nevidence: card\nrules:\n  - {tool: office.send, action: allow}")
 	o.put("orders.json", `{"order":4711,"note":"<!channel> open-sesame"}`)
-	run := o.Start(rig.Step{with(rig.Mail(ana, "hello"), `"api_key":"open-sesame"`)}, readOrders, refundOf(4711))
+	run := o.Start(rig.Step{with(rig.Mail(ana, "hello"), `"api_key":"open-sesame"`)}, readOrders, refundStep(4711))
 	card := o.card(run)
 	o.says(card.Shown(), "note: <!channel> [secret]")
 	if all := card.Shown() + o.detailsOf(card) + o.cli("asks", "--json"); strings.Contains(all, "sesame") || slices.Contains(card.Live(), "<!channel>") {
@@ -80,7 +80,7 @@ func TestARecordIsMasked(t *testing.T) {
 func TestAnEditIsTracedAgain(t *testing.T) {
 	o := serve(t, readsFreely)
 	o.put("orders.json", orderBook)
-	run := o.Start(readOrders, refundOf(4711))
+	run := o.Start(readOrders, refundStep(4711))
 	card, owner := o.card(run), o.Slack.As(rig.Owner)
 	form, err := owner.Open(o.Ctx, card, "more", slacksim.Choose("Edit"))
 	o.Must(err)
@@ -98,7 +98,7 @@ func TestAnUntickOutlivesARedraw(t *testing.T) {
 	o := serve(t, "")
 	var refunds rig.Step
 	for order := range 12 {
-		refunds = append(refunds, refundOf(100+order)...)
+		refunds = append(refunds, refundStep(100+order)...)
 	}
 	run := o.Start(refunds)
 	card := o.card(run)
