@@ -14,7 +14,8 @@ import (
 
 const (
 	longestTraced = 200
-	mostTraced    = 50 // of one argument
+	mostTraced    = 200
+	mostOfOne     = 50 // argument
 )
 
 // Traceable picks the values of a call that are worth tracing, from its masked arguments: the short strings and numbers
@@ -25,9 +26,9 @@ func (p *Policy) Traceable(tool record.Tool, masked Args) trace.Ask {
 	var ask trace.Ask
 	traced := map[*value]trace.Value{}
 	for _, m := range pinned {
-		room := mostTraced
+		room := mostOfOne
 		walkShaped(m.name, m.value, schemaOf(tool).top.property(m.name), func(name string, v *value, s shape) {
-			if room == 0 || !worthTracing(v, s) {
+			if room == 0 || len(ask.Values) == mostTraced || !worthTracing(v, s) {
 				return
 			}
 			traced[v], room = tracedValue(name, v), room-1

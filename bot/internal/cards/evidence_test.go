@@ -181,3 +181,19 @@ func TestARowDescribesWhatItsTitleLeavesOut(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEndingNamesPeopleAndTellsQueuedFromRunning(t *testing.T) {
+	t.Parallel()
+	call := stored(1, "mail.send", "send", "{}")
+	call.Decision = &record.Decision{By: owner, Name: "olga", Choice: record.Approve}
+	for state, want := range map[record.State]string{record.Ready: "Approved by olga. It is queued", record.Started: "Approved by olga. Running now."} {
+		call.State = state
+		if details := shownCard(call).Details(); !strings.Contains(details, want) || strings.Contains(details, owner) {
+			t.Errorf("want %q and no id in:\n%s", want, details)
+		}
+	}
+	stopped := view.Ending{Verb: "Cancelled", Rest: "It did not run: the run was stopped.", StoppedBy: owner, StoppedName: "olga"}
+	if got := stopped.String(); !strings.HasSuffix(got, "the run was stopped by olga.") {
+		t.Errorf("got %q", got)
+	}
+}

@@ -89,9 +89,6 @@ func TestAnEditIsTracedAgain(t *testing.T) {
 	o.Ended(run)
 	details := rig.Read(o.Rig, func(tx *store.Tx) string { return view.LoadCard(tx, o.App.Catalog, card.Value("approve")).Details() })
 	o.says(details, "order: 4712  ← from an owner", "What it read about 4712", "Globex")
-	if strings.Contains(details, rig.Owner) {
-		t.Errorf("Details name the owner by id:\n%s", details)
-	}
 }
 
 func TestAnUntickOutlivesARedraw(t *testing.T) {
