@@ -9,7 +9,6 @@ import (
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
-	"github.com/assent-bot/assent/internal/text"
 )
 
 // Closing is what a run's owners are told at its end. Its lists come from the ledger and the calls' records, not from the model.
@@ -220,6 +219,6 @@ func (c *Closing) Details() string {
 			fmt.Fprintf(&out, "  %s\n", line)
 		}
 	}
-	fmt.Fprintf(&out, "%s, run %s\n", text.Count(c.Tokens, "token"), c.ID)
+	fmt.Fprintln(&out, c.Footer())
 	return out.String()
 }

@@ -21,15 +21,24 @@ type Run struct {
 	Ended  time.Time       `json:"ended,omitzero"`
 	Calls  int             `json:"calls"`
 	Tokens int             `json:"tokens"`
-	Answer string          `json:"answer,omitempty"`
-	Why    string          `json:"why,omitempty"`
+	Spending
+	Answer string `json:"answer,omitempty"`
+	Why    string `json:"why,omitempty"`
+}
+
+// Footer names a run, after what it spent if it used a model of ours.
+func (r Run) Footer() string {
+	if spent := r.Spent(); spent != "" {
+		return spent + " · run " + r.ID
+	}
+	return "run " + r.ID
 }
 
 // RunOf shows a run.
 func RunOf(run *record.Run) Run {
 	shown := Run{
 		ID: run.ID, Agent: run.Agent, Origin: run.Origin, State: run.State, Slot: run.Slot, Began: run.Began, Ended: run.Ended,
-		Tokens: run.Usage.Total(), Answer: run.Answer, Why: run.Why,
+		Tokens: run.Usage.Total(), Spending: Spending{}.Plus(run.Usage, run.Cost), Answer: run.Answer, Why: run.Why,
 	}
 	shown.Calls = run.Outside.Calls
 	for _, count := range run.Steps {

@@ -46,6 +46,7 @@ type Figures struct {
 	Median       float64  `json:"median_answer_seconds"`
 	Histogram    []Bucket `json:"answer_histogram"`
 	Warnings     []string `json:"warnings"`
+	Spending              // of an agent
 
 	runs  map[string]bool
 	times []time.Duration
@@ -94,6 +95,7 @@ func (f *Figures) add(row record.Row) {
 	f.runs[record.RunOf(row.ID)] = true
 	f.Runs = len(f.runs)
 	f.Spared += row.Spared
+	f.Spending = f.Plus(row.Usage, row.Cost)
 	if row.State != "" {
 		f.Asks++
 	}
@@ -186,6 +188,9 @@ func (f Figures) Summary() string {
 	}
 	if f.Median > 0 {
 		summary += fmt.Sprintf(" Median answer %s.", time.Duration(f.Median*float64(time.Second)).Round(100*time.Millisecond))
+	}
+	if spent := f.Spent(); spent != "" {
+		summary += " " + spent + "."
 	}
 	return summary
 }

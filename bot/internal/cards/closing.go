@@ -48,10 +48,7 @@ func Closing(closing *view.Closing, owners []string) Message {
 		blocks = append(blocks, smallPrint(note))
 	}
 
-	footer := fmt.Sprintf("%s · run %s", text.Count(closing.Tokens, "token"), closing.ID)
-	if closing.Origin == record.FromOutside {
-		footer = "run " + closing.ID // its model is not ours to count
-	}
+	footer := closing.Footer()
 	if closing.State != record.RunFailed {
 		owners = nil // only a failure is worth an interruption
 	} else if closing.Failing > 0 {

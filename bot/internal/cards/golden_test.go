@@ -101,7 +101,7 @@ func TestAnsweredCardsLookAsRecorded(t *testing.T) {
 func TestReportsLookAsRecorded(t *testing.T) {
 	goldenFile(t, "reports", func(g *golden) {
 		g.message("a closing message", Closing(&view.Closing{
-			Run: view.Run{ID: "run1", Agent: "bea", State: record.RunDone, Answer: "All sorted.", Tokens: 1840},
+			Run: view.Run{ID: "run1", Agent: "bea", State: record.RunDone, Answer: "All sorted.", Tokens: 1840, Spending: view.Spending{Input: 700, Cached: 1000, Output: 140, Cost: "0.0029"}},
 			Groups: []view.Group{
 				{Name: "Expired", Lines: []view.Line{{Title: "refund A-1", Detail: "nobody answered"}, {Title: "refund A-2", Detail: "nobody answered"}}},
 				{Name: "Declined", Lines: []view.Line{{Title: "write to Ana", Detail: "not today"}}},
