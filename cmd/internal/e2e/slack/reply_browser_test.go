@@ -11,6 +11,9 @@ func TestReplyWorksOnAPhone(t *testing.T) {
 	o := open(t, rig.Options{}, "")
 	run := o.Ended(o.Start()).ID
 	closing := o.Offering("reply", run)
+	o.Until("the thread to be known", func() bool {
+		return rig.Read(o.Rig, store.Thread(record.Place{Channel: closing.Channel, TS: closing.TS}).Exists)
+	})
 	next := func() {
 		o.Until("the reply's run", func() bool { return rig.Read(o.Rig, store.Run(run).OrNew).ContinuedBy != "" })
 		run = o.Ended(rig.Read(o.Rig, store.Run(run).OrNew).ContinuedBy).ID
