@@ -31,7 +31,10 @@ func read(about Value, result *Text, secrets *mask.Masker) *record.Reading {
 	wanted.add(about)
 	for body := result.Body; ; {
 		// Secrets are masked before anything is cut, so that no part of one is left.
-		body = secrets.Text(unescape(secrets.Text(body)))
+		body = secrets.Text(body)
+		if plain := unescape(body); plain != body {
+			body = secrets.Text(plain)
+		}
 		found, holds := wanted.scan(body)[0]
 		if !holds {
 			return nil
