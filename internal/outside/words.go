@@ -40,8 +40,12 @@ func Turned(err error) string {
 
 // Notes returns the owners' words that a final call's session has not heard, and counts them as heard, with the call's own reason.
 func (d *Driver) Notes(ctx context.Context, call *record.Call) []string {
-	var words []string
-	err := d.store.Update(ctx, func(tx *store.Tx) error {
+	// Most calls have nothing to hear or to count as heard, and are spared a commit.
+	words, err := store.Read(ctx, d.store, func(tx *store.Tx) []string { return notes(tx, call) })
+	if err != nil || len(words) == 0 && call.Decision == nil {
+		return nil
+	}
+	err = d.store.Update(ctx, func(tx *store.Tx) error {
 		words = notes(tx, call)
 		return nil
 	})
