@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
+	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
 )
 
