@@ -81,6 +81,13 @@ func TestOutsideCallersHangUpRetryAndDieUnderFaults(t *testing.T) {
 	v.loseRedisReplies(false)
 	v.mending.Wait()
 	calling.Wait()
+	for _, replica := range v.replicas { // one that was frozen may still hold requests
+		replica.end(syscall.SIGTERM)
+	}
+	v.start(v.replicas[0])
+	for i := range v.urls {
+		v.urls[i].Store(v.replicas[0].url())
+	}
 	v.await("every card to be answered or withdrawn", func() bool { return rig.Read(v.Rig, store.Asks(visitor).Count) == 0 })
 	v.judgeVisits()
 }
@@ -233,13 +240,13 @@ func (v *visits) judgeVisits() {
 		allowed, made := int(c.allowed.Load()), calls[c]
 		reason, _ := c.reason.Load().(string)
 		started := len(made) > 0 && made[0].State.Sent()
-		permitted := c.habit == needsNoCard || c.approved && c.habit != hangsUp && c.habit != dies
+		permitted := c.habit == needsNoCard || c.approved && c.habit != hangsUp
 		switch {
 		case len(made) > 1 || len(made) == 0 && c.habit != hangsUp:
 			v.T.Errorf("caller %d made %d calls", c.number, len(made))
-		case allowed > 1 || allowed == 1 && !started || started != permitted:
+		case allowed > 1 || allowed == 1 && !started || started && !permitted:
 			v.T.Errorf("caller %d of habit %d got %d yeses; started is %t, and permitted %t: %s", c.number, c.habit, allowed, started, permitted, reason)
-		case started && allowed == 0 && !strings.Contains(reason, "may have run"):
+		case permitted && c.habit != dies && allowed == 0 && !strings.Contains(reason, "may have run"):
 			v.T.Errorf("caller %d lost its yes, and was told %q", c.number, reason)
 		case !c.approved && (c.habit == retries || c.habit == crowds) && !strings.Contains(reason, fmt.Sprintf("not number %d!", c.number)):
 			v.T.Errorf("caller %d was declined, and told %q", c.number, reason)

@@ -102,6 +102,7 @@ func TestAYesIsHandedOutOnceAcrossReplicasAndRestarts(t *testing.T) {
 		s.expect(http.StatusConflict, http.MethodPost, "/asks", changed)
 	}
 	s.replica.Stop()
+	s.Must(s.Slack.AwaitConnections(s.Ctx, 0))
 	s.approves(call)
 	s.reaches(call, record.Ready) // nobody waits, so it does not start
 
@@ -283,6 +284,7 @@ func TestAStoppingReplicaAnswersThoseWhoWait(t *testing.T) {
 	named, nameless := s.waits(s.Ctx, ask), s.waits(s.Ctx, patiently(asking("", "Mail", `{"to":"nameless"}`)))
 	kept, gone := s.callOn("named"), s.callOn("nameless")
 	s.replica.Stop()
+	s.Must(s.Slack.AwaitConnections(s.Ctx, 0))
 	s.answerOf(<-named, wire.Pending)
 	s.mentions(s.answerOf(<-nameless, wire.Deny).Reason, "withdrawn")
 	s.reaches(gone, record.Cancelled)

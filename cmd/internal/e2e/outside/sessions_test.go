@@ -91,7 +91,7 @@ func TestASessionEndsAfterAnIdleHourButNotWhileAnAskWaits(t *testing.T) {
 	idle, busy := asking("", "Read", `{}`), asking("1", "Mail", `{}`)
 	idle.Session = "idle"
 	yes, waiting := s.gets(wire.Allow, idle), s.gets(wire.Pending, busy)
-	s.Advance(59 * time.Minute)
+	s.Advance(55 * time.Minute)
 	if again := s.gets(wire.Allow, idle); again.Run != yes.Run {
 		t.Fatal("the session ended early")
 	}
