@@ -64,7 +64,7 @@ func TestAGuardFindsItsCommandWhereverItStands(t *testing.T) {
 				"sh -c 'rm a'", `bash -lc "ls; sh -c 'rm a'"`, "bash -o pipefail -c 'rm a'", `sh -c "$x"`, "eval rm a", "echo rm a | sh", "bash <<EOF\nrm a\nEOF",
 				"sudo -u me rm a", "env -i A=1 rm a", "timeout -s KILL 5 nice -n 1 rm a", "ls | xargs -0 rm", "ls | xargs -I X X", "ls | xargs env", "command rm a",
 				`find . -exec rm {} \;`, "find . -exec sh -c 'rm a' ';'", "ssh host 'ls; rm a'", "echo rm a | sudo -s", "trap 'a=1; rm a' EXIT", "watch -n 1 'rm a'",
-				"ls | time -f %e rm a", "env -S 'A=1 rm a'", "env -S'rm a'", "docker exec -it box rm a", "uv run rm a", "echo ${_@P}", "x='a[$(rm a)]'; echo $((x))", "alias x=rm", "ls 'a",
+				"ls | time -f %e rm a", "env -S 'A=1 rm a'", "env -S'rm a'", `trap "r'm'" EXIT`, "trap 'r?' EXIT", "ssh host ls '; rm a'", "docker exec -it box rm a", "uv run rm a", "echo ${_@P}", "x='a[$(rm a)]'; echo $((x))", "alias x=rm", "ls 'a",
 			},
 			[]string{
 				"echo rm", "grep 'a; rm b' c", "git rm a", "rmdir a", "cat <<'EOF' > a\n$(rm a)\nEOF", "echo $HOME $((1+i))", `"$D"/python a`, "bash build.sh",

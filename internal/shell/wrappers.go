@@ -6,7 +6,10 @@ import (
 	"strings"
 )
 
-const readsInput = "has a shell read its commands from input"
+const (
+	readsInput  = "has a shell read its commands from input"
+	shellSyntax = " \t\n;&|<>()$`'\"\\*?[{"
+)
 
 var (
 	loginShells = strings.Fields("chroot doas ssh su sudo") // these start a shell where they are given no command
@@ -54,7 +57,7 @@ func (l *Line) follow(c command, depth int) {
 		l.giveUp("names a program by a variable or a glob")
 	case slices.Contains(shells, name), name == "source", name == ".":
 		l.followShell(c, depth+1)
-	case name == "eval", name == "watch" && len(c) > 1 && !c[1].passable():
+	case name == "eval":
 		l.followScript(c[1:], depth+1)
 	case name == "find":
 		l.followFind(c, depth+1)
@@ -177,7 +180,9 @@ func (l *Line) followWrapper(c command, w wrapper, depth int) {
 			case name == "xargs" && c[i-1].is("-I"):
 			case name == "xargs", name == "parallel":
 				l.follow(append(slices.Clone(run).filling(c.placeholder()), anyWords), depth)
-			case strings.ContainsAny(run[0].literal, " \t\n;&|<>()$`"): // as in su -c and ssh
+			case name == "ssh", name == "watch": // these join their words for a shell
+				l.followScript(run, depth)
+			case strings.ContainsAny(run[0].literal, shellSyntax): // as in su -c
 				l.followScript(run[:1], depth)
 			default:
 				l.follow(run, depth)
