@@ -46,6 +46,7 @@ func (b *Bot) tapped(ctx context.Context, in *interaction) {
 		reply = new(cards.Text(t.note, ""))
 	}
 	switch {
+	case t.action == cards.Details && reply == nil: // nothing has changed
 	case t.fromHome():
 		t.redrawHome(ctx, reply)
 	case t.redrawListing(ctx, reply):

@@ -133,5 +133,5 @@ func TestAReminderFollowsItsAskAndMoreTimeBringsAnother(t *testing.T) {
 	for _, reminder := range []slacksim.Message{first, second} {
 		lacks(t, o.Becomes(reminder, "no longer open").Shown(), "No answer by")
 	}
-	has(t, o.Showing("was stopped by").Shown(), "Bea was stopped by <@"+rig.Owner+">")
+	o.Showing("Bea was stopped by <@" + rig.Owner + ">")
 }
