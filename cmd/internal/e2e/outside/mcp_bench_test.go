@@ -63,6 +63,7 @@ func BenchmarkRouteCall(b *testing.B) {
 			b.ReportMetric(float64(commitsOf(b, server)-before)/float64(b.N), "commits/call")
 			b.ReportMetric(medianMillis(directly), "direct-ms")
 			b.ReportMetric(medianMillis(through)-medianMillis(directly), "added-ms")
+			b.ReportMetric((slices.Min(through)-slices.Min(directly)).Seconds()*1000, "least-added-ms")
 			b.ReportMetric(0, "ns/op")
 		})
 	}

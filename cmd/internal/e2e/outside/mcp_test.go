@@ -250,6 +250,16 @@ func TestASessionKeepsItsStatefulServerOnAnyReplica(t *testing.T) {
 	}
 }
 
+func TestARoutedSessionHearsANoteOnce(t *testing.T) {
+	s := serve(t, "")
+	client := s.connect()
+	s.CLI("notes", "add", "bea", "never on Fridays")
+	s.mentions(client.call("office__search", `{"query":"a"}`).result().Get("content.1.text").Str, "[Assent]", "never on Fridays")
+	if next := client.call("office__search", `{"query":"b"}`).result(); next.Get("content.#").Int() != 1 {
+		t.Errorf("the next result is %s", next)
+	}
+}
+
 func TestANamedSessionOutlastsItsConnections(t *testing.T) {
 	s := serve(t, "")
 	first, second, unnamed := s.connect(), s.connect(), s.connect()
