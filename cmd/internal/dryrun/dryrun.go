@@ -111,7 +111,8 @@ func (s Site) copyAgent(ctx context.Context, name string, to *store.Store) error
 	return s.Real.View(ctx, func(from *store.Tx) error {
 		return to.Update(ctx, func(tx *store.Tx) error {
 			tx.CopyAgent(from, name)
-			if slices.ContainsFunc(slices.Concat(agent.Rules, s.Settings.Rules), hasLimits) {
+			accepted := store.Learning(name).OrNew(from).Accepted // these may have limits too
+			if len(accepted) > 0 || slices.ContainsFunc(slices.Concat(agent.Rules, s.Settings.Rules), hasLimits) {
 				tx.CopyCounters(from, name)
 			}
 			return nil
