@@ -5,9 +5,13 @@ import (
 
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 func (g *Gate) decline(tx *store.Tx, q *question, answer record.Answer) (aside record.Aside, err error) {
+	if (answer.Stop || answer.Remember) && !g.standsForOwner(q.card, answer.Actor) {
+		return aside, record.Refuse(record.NotPossible, "Only the owners of %s can stop its run or leave it a note. Untick those boxes to decline", q.card.Agent)
+	}
 	if q.card.Hold > 0 {
 		answer.Choice = record.Cancel
 		for _, call := range q.calls {
@@ -61,6 +65,15 @@ func (g *Gate) decline(tx *store.Tx, q *question, answer record.Answer) (aside r
 		tellLateReason(tx, q, decision)
 	}
 	return aside, nil
+}
+
+// standsForOwner reports whether someone who may answer a card is an owner, or a backup whose time has come.
+// An approver has no rights beyond the card.
+func (g *Gate) standsForOwner(card *record.Card, actor record.Actor) bool {
+	withoutApprovers := *card
+	withoutApprovers.Approvers = nil
+	people, _ := view.Audience(g.catalog, &withoutApprovers)
+	return actor.Among(people)
 }
 
 // turnDown records a person's no to calls that had not started.

@@ -121,6 +121,8 @@ func editObjection(repeats precedent) string {
 	switch {
 	case repeats.declined != nil:
 		return "that very call was declined in this run"
+	case repeats.inherited:
+		return "that very call was already sent before this reply"
 	case repeats.unknown:
 		return "that very call was sent in this run, and may have happened"
 	case repeats.final:

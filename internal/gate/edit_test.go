@@ -119,3 +119,19 @@ func TestAnEditOfWhatAPreviewLooksUpIsShownAgainBeforeItRuns(t *testing.T) {
 		t.Errorf("an edit that looks up the same is %s, as %q (%v)", again.State, again.Effect.Title, err)
 	}
 }
+
+func TestAnEditInAReplyCannotRepeatWhatWasSentBeforeIt(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, "")
+	sent, reply := d.one(mail("ana@a.example", "Hello")), d.begin()
+	d.update(func(tx *store.Tx) error {
+		memory := store.Memory(reply).Get(tx)
+		memory.Tool(sent.Tool).Inherited = []string{sent.Digest}
+		store.Memory(reply).Put(tx, memory)
+		return nil
+	})
+	edited, err := d.retype(d.step(reply, mail("raj@a.example", "Hello"))[0], typed{"to": "ana@a.example"})
+	if mistakes, _ := errors.AsType[record.FieldErrors](err); !strings.Contains(mistakes["to"], "already sent before this reply") || edited.ID != "" {
+		t.Errorf("the edit is %q, with %v", edited.State, err)
+	}
+}
