@@ -26,7 +26,9 @@ func (d *doctor) checkTools(ctx context.Context, agent *config.Agent) {
 		tools = nil
 		d.say(subject, view.Unchecked, "the names of tools and arguments need every server's answer", "")
 	}
-	if warnings := d.gate.Warnings(agent, tools); len(warnings) > 0 {
+	faults, warnings := d.gate.LimitFaults(agent, tools), d.gate.Warnings(agent, tools)
+	if len(faults)+len(warnings) > 0 {
+		d.faults(subject, view.Unhealthy, faults)
 		d.faults(subject, view.Doubtful, warnings)
 	} else if agent.Outside && complete {
 		d.say(subject, view.Healthy, "no fault was found, though only the client knows the names of its own tools", "")
