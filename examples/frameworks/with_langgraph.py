@@ -3,12 +3,13 @@
 import sys
 from pathlib import Path
 
-from assent_gate import gated
 from langchain_core.messages import HumanMessage
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
+
+from assent_gate import gated
 
 
 @tool

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from agents import Agent, Runner, function_tool
+
 from assent_gate import gated
 
 

@@ -3,6 +3,10 @@
 # Who may accept the rules that Assent proposes: Slack member ids, emails or user groups.
 admins: [{{OWNER}}]
 
+# How long a finished run keeps its calls, decisions and ledger, and how long its conversation and results.
+retention: 400d
+transcript_retention: 14d
+
 # With no url, Assent runs a Redis of its own and keeps its data in .assent.
 # redis:
 #   url: redis://127.0.0.1:6379/0

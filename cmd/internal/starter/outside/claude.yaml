@@ -4,6 +4,8 @@ tools:
   Edit: {reversibility: costly, reach: private, may_vary: [old_string, new_string, replace_all]}
   WebFetch: {reversibility: read, reach: external, may_vary: [prompt]}
   Agent: {reach: private}
+  "{Read,Glob,Grep}": {reach: private}
+  "{ToolSearch,TodoWrite,TaskCreate,TaskUpdate,TaskList,TaskGet,TaskOutput}": {reach: private}
 
 # The first rule that matches decides, and a call that none matches asks. Rules that an admin accepts are added here.
 rules:

@@ -2,6 +2,8 @@
 tools:
   write_file: {reversibility: costly, reach: private, may_vary: [content]}
   replace: {reversibility: costly, reach: private, may_vary: [instruction, old_string, new_string, allow_multiple]}
+  "{read_file,read_many_files,list_directory,glob,grep_search,list_background_processes,read_background_output}": {reach: private}
+  "{update_topic,write_todos,invoke_agent}": {reach: private}
 
 # The first rule that matches decides, and a call that none matches asks. Rules that an admin accepts are added here.
 rules:

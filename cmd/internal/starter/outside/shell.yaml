@@ -22,3 +22,4 @@
           ls, pwd, cd, echo, cat, nl, head, tail, wc, cut, tr, diff, stat, find, grep, rg,
           "git status", "git diff", "git log", "git show", "git ls-files"]
 {{SHELL_ARGS}}    action: allow
+    trust_destinations: true   # none of these sends data anywhere
