@@ -109,3 +109,10 @@ func (c Connection) Withdraw(ctx context.Context, call string) {
 		_, _ = send[wire.Recorded](ctx, c, http.MethodPost, c.route("calls", call, "result"), unused, 0)
 	}
 }
+
+// Abandon ends a session, even once ctx has ended, and so withdraws all its asks. If Assent cannot be told, they expire.
+func (c Connection) Abandon(ctx context.Context, session string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingTime)
+	defer cancel()
+	_ = c.End(ctx, session, "")
+}

@@ -90,11 +90,20 @@ func (c Client) decide(ctx context.Context, options Options, e event, out io.Wri
 		return output{}, errors.New("the event lacks the tool's name or its arguments")
 	}
 	var others caller.Others
-	if c.oneAtATime {
-		others = laterCalls(e, options.MCPServer)
+	raised := false
+	if later := laterCalls(e, options.MCPServer); c.oneAtATime && later != nil {
+		others = func() ([]wire.Other, bool) {
+			calls, more := later()
+			raised = raised || len(calls) > 0
+			return calls, more
+		}
 	}
 	ask := wire.Ask{Tool: e.Tool, Args: e.Input, ID: e.CallID, Session: e.Session, Folder: e.Folder, Client: c.title}
 	answer, err := connection.Ask(ctx, ask, others)
+	// A client that has gone will fire no hook for the step's other calls.
+	if raised && (errors.Is(ctx.Err(), context.Canceled) || caller.Unread(out)) {
+		defer connection.Abandon(ctx, e.Session)
+	}
 	if err != nil {
 		return output{}, err
 	}

@@ -45,6 +45,11 @@ func claudeEvent(id, command, transcript string) string {
 		"tool_name": "Bash", "tool_input": {"command": %q}}`, transcript, id, command)
 }
 
+// transcriptLine is one call of a step, as Claude Code writes it down.
+func transcriptLine(id, command, stop string) string {
+	return fmt.Sprintf(`{"type": "assistant", "message": {"id": "m", "stop_reason": %s, "content": [{"type": "tool_use", "id": %q, "name": "Bash", "input": {"command": %q}}]}}`+"\n", stop, id, command)
+}
+
 func (s site) closes(card slacksim.Message) {
 	s.T.Helper()
 	s.Until("the card to close", func() bool { return !s.Slack.Current(card).Has("approve") })
@@ -53,15 +58,12 @@ func (s site) closes(card slacksim.Message) {
 func TestTheFirstHookOfAStepRaisesAllItsCards(t *testing.T) {
 	s := serve(t, "")
 	transcript := filepath.Join(t.TempDir(), "transcript.jsonl")
-	line := func(id, command, stop string) string {
-		return fmt.Sprintf(`{"type": "assistant", "message": {"id": "m", "stop_reason": %s, "content": [{"type": "tool_use", "id": %q, "name": "Bash", "input": {"command": %q}}]}}`+"\n", stop, id, command)
-	}
-	start := line("t1", "make one", "null") + line("t2", "make two", "null")
+	start := transcriptLine("t1", "make one", "null") + transcriptLine("t2", "make two", "null")
 	s.Must(os.WriteFile(transcript, []byte(start), 0o600))
 	first := s.launch(claudeEvent("t1", "make one", transcript), "hook", "claude")
 	one, two := s.Card("make one"), s.Card("make two")
 	s.mentions(one.Shown(), "Claude Code", "/srv/app")
-	s.Must(os.WriteFile(transcript, []byte(start+line("t3", "make three", `"tool_use"`)), 0o600)) // the model was still writing
+	s.Must(os.WriteFile(transcript, []byte(start+transcriptLine("t3", "make three", `"tool_use"`)), 0o600)) // the model was still writing
 	s.Decline(s.Card("make three"), "not three")
 	s.Tap(two, "approve")
 	s.Tap(one, "approve")
@@ -107,21 +109,24 @@ func TestTheHookFollowsItsAskAcrossARestart(t *testing.T) {
 	s.mentions((<-hook).out, `"allow"`)
 }
 
-func TestTheHookWithdrawsItsAskOnceNobodyReadsItsOutput(t *testing.T) {
+func TestTheHookWithdrawsItsStepsAsksOnceNobodyReadsItsOutput(t *testing.T) {
 	s := serve(t, "")
+	transcript := filepath.Join(t.TempDir(), "transcript.jsonl")
+	s.Must(os.WriteFile(transcript, []byte(transcriptLine("t1", "make deploy", "null")+transcriptLine("t2", "make clean", `"tool_use"`)), 0o600))
 	client, out, err := os.Pipe()
 	s.Must(err)
 	defer out.Close()
-	args, code := []string{"hook", "codex", "--connection", s.connectionFile(s.replica.URL, token)}, make(chan int)
+	args, code := []string{"hook", "claude", "--connection", s.connectionFile(s.replica.URL, token)}, make(chan int)
 	go func() {
-		code <- cli.Run(s.Ctx, args, strings.NewReader(claudeEvent("t1", "make deploy", "")), out, &strings.Builder{})
+		code <- cli.Run(s.Ctx, args, strings.NewReader(claudeEvent("t1", "make deploy", transcript)), out, &strings.Builder{})
 	}()
-	card := s.Card("make deploy")
+	own, later := s.Card("make deploy"), s.Card("make clean")
 	s.Must(client.Close())
 	if got := <-code; got != 2 {
 		t.Errorf("the hook exits with %d", got)
 	}
-	s.closes(card)
+	s.closes(own)
+	s.closes(later)
 }
 
 func TestTheHookDeniesAtItsDeadline(t *testing.T) {

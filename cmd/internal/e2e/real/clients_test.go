@@ -137,8 +137,8 @@ func TestClientRunsNothingWhileAssentIsStopped(t *testing.T) {
 
 func TestClientThatIsKilledLeavesNoAsk(t *testing.T) {
 	forEachCodingAgent(t, func(t *testing.T, agent codingAgent, w workspace) {
-		process, wait := agent.start(w, agent.connect(w), startOneStep(t, agent.shell("touch late.txt")...))
-		card := w.Card("late.txt")
+		process, wait := agent.start(w, agent.connect(w), startOneStep(t, agent.shell("touch late.txt", "touch later.txt")...))
+		card, second := w.Card("late.txt"), w.Card("later.txt")
 		// Codex is a Node program that passes signals on to the real one, which it cannot do with SIGKILL.
 		signal := os.Kill
 		if agent.client == "codex" {
@@ -146,7 +146,7 @@ func TestClientThatIsKilledLeavesNoAsk(t *testing.T) {
 		}
 		must(t, process.Signal(signal))
 		_ = wait()
-		w.Until("the card to close", func() bool { return !w.Slack.Current(card).Has("approve") })
+		w.Until("the cards to close", func() bool { return !w.Slack.Current(card).Has("approve") && !w.Slack.Current(second).Has("approve") })
 		w.Tap(card, "approve")
 		w.holds()
 	})
