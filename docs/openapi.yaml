@@ -202,6 +202,7 @@ components:
         wait: {type: string, examples: [0s, 30s, 5m], description: "How long to wait for a decision. Without it, the request lasts until there is one."}
         folder: {type: string, maxLength: 4096, description: Where the call would run. The card shows it and a grant pins it.}
         client: {type: string, maxLength: 200, description: "Who asks, for the card."}
+        notes_with_no: {type: boolean, description: "Keep owners' notes for a deny, where the model cannot be told them with an allow."}
         others:
           type: array
           maxItems: 100

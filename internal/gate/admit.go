@@ -108,7 +108,7 @@ func (a *agent) hostCall(tx *store.Tx, call *record.Call, brief *record.Brief, a
 }
 
 func stored(verdict rule.Verdict) record.Verdict {
-	kept := record.Verdict{Action: string(verdict.Action), Rule: verdict.RuleID, Why: verdict.Why}
+	kept := record.Verdict{Action: string(verdict.Action), Rule: verdict.RuleID, Own: verdict.Own, Why: verdict.Why}
 	kept.Approvals, kept.Approvers = verdict.Approvals, verdict.Approvers
 	if verdict.Rule != nil {
 		kept.Line, kept.File = verdict.Rule.Line, verdict.File

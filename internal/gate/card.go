@@ -33,7 +33,7 @@ func group(asks []ask) [][]ask {
 		key := likeness{tool: a.Tool, escalated: a.Escalated, people: fmt.Sprint(a.Verdict.Approvals, a.Verdict.Approvers)}
 		// Calls that would have asked anyway keep to their own rule's cards.
 		if a.Escalated == "" || a.Verdict.Action == string(config.Ask) || a.Verdict.Action == string(config.AlwaysAsk) {
-			key.rule = a.Verdict.Rule
+			key.rule = a.Verdict.Asker()
 		}
 		if alike[key] == nil {
 			order = append(order, key)

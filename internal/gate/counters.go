@@ -143,7 +143,11 @@ func reserve(tx *store.Tx, call *record.Call, claims []claim) {
 }
 
 // count makes sure that a call that has been let through is counted, by whatever and past whichever limit.
-func (a *agent) count(tx *store.Tx, call *record.Call) { reserve(tx, call, a.claimsOf(tx, call)) }
+func (a *agent) count(tx *store.Tx, call *record.Call) {
+	if call.Handout == "" { // else its first start has spent its shares
+		reserve(tx, call, a.claimsOf(tx, call))
+	}
+}
 
 // settle spends a final call's shares, or gives them back if it was never sent.
 func settle(tx *store.Tx, call *record.Call) {

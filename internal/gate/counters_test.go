@@ -332,3 +332,40 @@ func TestACallThatItsCallerRunsLeavesTheWindowWithoutAReport(t *testing.T) {
 	d.ahead.Add(int64(25 * time.Hour))
 	d.wantUsed("0")
 }
+
+func TestAYesThatIsTakenBackCountsOnceAndUndoesNoLaterOne(t *testing.T) {
+	t.Parallel()
+	d := refundDesk(t, allowedWithin(dailySum))
+	call := d.one(refundOf(1, 60))
+	tool, _ := d.brief.Tool(call.Tool)
+	start := func(tx *store.Tx) error {
+		store.Call(call.ID).Get(tx).Via = record.ViaAsk
+		_, err := d.Start(tx, call.ID, tool)
+		return err
+	}
+	d.update(start)
+	first := d.stored(call.ID)
+	takeBack := func(tx *store.Tx) error { d.TakeBack(tx, first, "unheard"); return nil }
+	if d.update(takeBack); d.stored(call.ID).State != record.Ready {
+		t.Fatal("the yes was not taken back")
+	}
+	d.update(start)
+	if d.update(takeBack); d.stored(call.ID).State != record.Started {
+		t.Error("taking back the first yes again undid the second")
+	}
+	d.wantUsed("60")
+}
+
+func TestAShareIsFreeInTheCommitThatGivesItBack(t *testing.T) {
+	t.Parallel()
+	d := refundDesk(t, allowedWithin(dailySum))
+	first := d.one(refundOf(1, 150))
+	d.update(func(tx *store.Tx) error {
+		d.Abandon(tx, first.ID, "its caller asks anew")
+		return d.Judge(tx, first.Run(), first.Brief, []record.Request{refundOf(1, 160)})
+	})
+	if again := d.stored(record.CallID(first.Run(), 2, 1)); again.State != record.Ready {
+		t.Errorf("the new call is %s: %s", again.State, again.Escalated)
+	}
+	d.wantUsed("160")
+}

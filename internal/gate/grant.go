@@ -18,7 +18,7 @@ import (
 // grantID names the one grant that could cover a call, so that finding it costs the same however many there are.
 // A changed asking rule, schema or server gives another id, so a grant stops applying even before it is marked as ended.
 func grantID(call *record.Call) string {
-	return record.Hash(call.Agent, call.Tool, call.Verdict.Rule, call.Fingerprint, rule.ScopeKey(*call.Scope))[:16]
+	return record.Hash(call.Agent, call.Tool, call.Verdict.Asker(), call.Fingerprint, rule.ScopeKey(*call.Scope))[:16]
 }
 
 func liveGrant(tx *store.Tx, call *record.Call) *record.Grant {

@@ -94,7 +94,7 @@ func (a *agent) ruleObjection(tx *store.Tx, learning *record.Learning, call *rec
 		return why
 	}
 	atOnce := verdict.Action == config.Allow || verdict.Action == config.Notify && (verdict.Rule == nil || verdict.Rule.Hold == 0)
-	sameAsk := verdict.Action == config.Ask && verdict.RuleID == call.Verdict.Rule
+	sameAsk := verdict.Action == config.Ask && stored(verdict).Asker() == call.Verdict.Asker()
 	const stricter = "the rules have become stricter since it was let through"
 
 	switch call.Permit.Kind {
@@ -173,6 +173,13 @@ func (g *Gate) Finish(tx *store.Tx, id string, outcome record.Outcome) {
 		store.Errors(call.Run()).Add(tx, call.Tool)
 	case call.Kind == "" && !call.CallerRuns() && call.Verdict.Action == string(config.Notify):
 		g.offerRevert(tx, memory, call, outcome.JSON)
+	}
+}
+
+// TakeBack makes a call ready again whose caller never heard its yes. It leaves a later start of the call alone.
+func (g *Gate) TakeBack(tx *store.Tx, started *record.Call, why string) {
+	if store.Call(started.ID).OrNew(tx).Handout == started.Handout {
+		g.Finish(tx, started.ID, record.Outcome{State: record.Ready, Text: why})
 	}
 }
 

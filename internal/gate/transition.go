@@ -72,6 +72,7 @@ func start(tx *store.Tx, call *record.Call) {
 	call.State = record.Started
 	if call.CallerRuns() { // its outcome may not be reported until its session ends, and its window must not wait for that
 		settle(tx, call)
+		call.Handout = record.NewID()
 	}
 	save(tx, record.EventStarted, call, "", "")
 	tx.Replicated()

@@ -21,8 +21,9 @@ type asker struct {
 	turn  string
 	call  string // as the caller knows it; empty until it is raised
 	// anonymous is set if the caller has no id to ask again by, so that hanging up withdraws the ask.
-	anonymous bool
-	waiter    string // marks its call, if only this request can be answered
+	anonymous   bool
+	waiter      string // marks its call, if only this request can be answered
+	notesWithNo bool
 }
 
 var errOtherCall = record.Refuse(record.NotPossible, "This session and id were already used for another tool, arguments or folder. Give each call an id of its own")
@@ -172,7 +173,7 @@ func (a *asker) answer(ctx context.Context, find func(*store.Tx) (*record.Call, 
 	if err = cmp.Or(err, ctx.Err()); err != nil && answer.Decision == wire.Allow {
 		// Nobody has seen this yes, so it is not spent.
 		a.insist("taking back a yes", func(tx *store.Tx) {
-			a.gate.Finish(tx, call.ID, record.Outcome{State: record.Ready, Text: "its caller was not given the yes: " + err.Error()})
+			a.gate.TakeBack(tx, call, "its caller was not given the yes: "+err.Error())
 		})
 		return wire.Answer{}, err
 	}
@@ -201,7 +202,9 @@ func (a *asker) decide(tx *store.Tx, call *record.Call) (wire.Answer, error) {
 	default:
 		answer.Decision, answer.Reason = wire.Deny, Reason(call)
 	}
-	answer.Notes = notes(tx, call)
+	if answer.Decision == wire.Deny || !a.notesWithNo {
+		answer.Notes = notes(tx, call)
+	}
 	if call.Session == "" {
 		a.runner.EndOutside(tx, store.Run(call.Run()).OrNew(tx), "")
 	}

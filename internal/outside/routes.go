@@ -93,7 +93,7 @@ func (d *Driver) postAsk(r *http.Request) (any, error) {
 	if d.stopping.Err() != nil {
 		return nil, errStopping
 	}
-	a := &asker{Driver: d, agent: agent.Name, turn: turnOf(agent.Name, ask.Session), anonymous: ask.ID == ""}
+	a := &asker{Driver: d, agent: agent.Name, turn: turnOf(agent.Name, ask.Session), anonymous: ask.ID == "", notesWithNo: ask.NotesWithNo}
 	answer, err := a.raise(r.Context(), ask)
 	if err == nil && answer.Decision == wire.Pending && !atOnce {
 		answer, err = a.await(r.Context(), over)

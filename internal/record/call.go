@@ -44,6 +44,7 @@ type Call struct {
 	Decision *Decision `json:"decision,omitempty"`
 	Permit   *Permit   `json:"permit,omitempty"`
 	Sequence string    `json:"sequence,omitempty"` // while ready or started: the calls that take turns with it
+	Handout  string    `json:"handout,omitempty"`  // names its latest start, if its caller runs it
 	Cause    Cause     `json:"cause,omitempty"`
 	Why      string    `json:"why,omitempty"` // why it was refused or cancelled, or has an unknown outcome
 
@@ -114,6 +115,7 @@ const (
 type Verdict struct {
 	Action string `json:"action"`
 	Rule   string `json:"rule,omitempty"` // the deciding rule's id; empty when the lane decided
+	Own    string `json:"own,omitempty"`  // the id of the agent's own rule, where one of the settings outranked it
 	Line   int    `json:"line,omitempty"`
 	File   string `json:"file,omitempty"` // of the settings, if the line is theirs
 	Why    string `json:"why,omitempty"`
@@ -121,6 +123,9 @@ type Verdict struct {
 	Approvals int      `json:"approvals,omitempty"` // how many different people must agree, if more than one
 	Approvers []string `json:"approvers,omitempty"` // who they must be among, if not the owners
 }
+
+// Asker names what a grant answers. A rule of the settings does not merge what the agent's own rules keep apart.
+func (v Verdict) Asker() string { return v.Rule + v.Own }
 
 // Joint reports whether one owner's yes is not enough.
 func (v Verdict) Joint() bool { return v.Approvals > 1 || len(v.Approvers) > 0 }

@@ -36,6 +36,7 @@ type Verdict struct {
 	RuleID string
 	Why    string
 	File   string // of the settings, if a rule of theirs decided
+	Own    string // the id of the agent's own rule, if one of theirs outranked it
 
 	// These come from the agent's own rule and from every rule of the settings that matches, whichever decided.
 	Approvals int // how many people must approve; 0 is the same as 1

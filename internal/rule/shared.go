@@ -46,6 +46,7 @@ func (p *Policy) bind(own Verdict, c *call) Verdict {
 		}
 		if lead := strictness(m.rule.Action) - strictness(verdict.Action); lead > 0 || lead == 0 && verdict.File == "" {
 			verdict = p.verdictOf(m, c)
+			verdict.Own = own.RuleID
 		}
 		if m.rule.Approvers != nil && m.rule.Approvals > named {
 			approvers, named = m.rule.Approvers, m.rule.Approvals

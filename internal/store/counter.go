@@ -108,7 +108,7 @@ func (c *Counter) Used(window time.Duration) *big.Rat {
 		c.before[window] = c.spentBefore(c.tx.now.Add(-window))
 	}
 	used := new(big.Rat).Sub(c.spent, c.before[window])
-	return used.Add(used, c.reserved)
+	return used.Add(used, c.reserved).Sub(used, c.Holds(c.tx.freed))
 }
 
 func (c *Counter) spentBefore(from time.Time) *big.Rat {
@@ -129,12 +129,13 @@ func (c *Counter) spentBefore(from time.Time) *big.Rat {
 
 // Holds returns how much of the counter is reserved by these shares.
 func (c *Counter) Holds(shares []record.Share) *big.Rat {
+	held := new(big.Rat)
 	for _, share := range shares {
 		if share.Counter == c.name && c.record != nil && share.Epoch == c.record.Epoch {
-			return c.parse(share.Amount)
+			held.Add(held, c.parse(share.Amount))
 		}
 	}
-	return new(big.Rat)
+	return held
 }
 
 // Reserve takes a share, which must be settled once. The counter remembers what is spent for at least keep,
@@ -168,6 +169,8 @@ func (tx *Tx) Settle(share record.Share, sent bool) {
 	settlement := record.Settlement{Epoch: share.Epoch, Amount: share.Amount}
 	if sent {
 		settlement.Sent = tx.now
+	} else {
+		tx.freed = append(tx.freed, share)
 	}
 	settlements(share.Counter).Append(tx, settlement)
 	tx.write("PEXPIRE", tx.key(string(settlements(share.Counter))), share.Keep.Milliseconds())

@@ -24,6 +24,7 @@ type Tx struct {
 	entries     map[string]*entry
 	once        map[string]any // see Once
 	counters    *counters
+	freed       []record.Share // given back here, which no counter has read
 	checks      []any
 	writes      []any
 	events      []record.Event

@@ -30,6 +30,9 @@ type Ask struct {
 	Folder  string          `json:"folder,omitempty"`  // where the call would run
 	Client  string          `json:"client,omitempty"`  // for the card, such as "Claude Code"
 
+	// NotesWithNo keeps owners' notes for a Deny, because the caller cannot pass them to its model with an Allow.
+	NotesWithNo bool `json:"notes_with_no,omitempty"`
+
 	// Others are the later calls of the same step. Their cards go out with this one's, and each is picked up by an ask with its id.
 	Others []Other `json:"others,omitempty"`
 }

@@ -205,3 +205,11 @@ func TestAnAcceptedLineDoesNotAnswerARuleThatComesToNeedTwoPeople(t *testing.T) 
 	o.stopped(rig.Mail(ana, "Hello"))
 	o.says(o.cli("explain", "bea", "office.send", `{"to":"`+ana+`"}`), "always_ask", "It needs 2 approvals")
 }
+
+func TestASettingsRuleDoesNotWidenAGrantAcrossTheAgentsOwnRules(t *testing.T) {
+	o := serveWith(t, rig.Options{Settings: "rules:\n  - {tool: office.send, action: ask}"},
+		"rules:\n  - {tool: office.send, when: {body: {matches: password}}, action: ask}\n  - {tool: office.send, action: ask}")
+	o.asks(rig.Mail(ana, "Hello"), "approve_grant")
+	o.passes(rig.Mail(ana, "By the grant"))
+	o.stopped(rig.Mail(ana, "The password is swordfish"))
+}
