@@ -25,6 +25,8 @@ type Client struct {
 	noCallIDs bool
 	// namesServers is set if its events say which MCP server a call goes to.
 	namesServers bool
+	// silentYes is set if a yes cannot carry words for the model, so that an owner's notes must wait for a no.
+	silentYes bool
 }
 
 // moment is what an event says has happened.
@@ -48,7 +50,7 @@ var clients = map[string]Client{
 		events: map[string]moment{"PreToolUse": beforeCall, "PostToolUse": afterCall, "Stop": finalAnswer, "SessionEnd": sessionEnd},
 	},
 	"gemini": {
-		title: "Gemini CLI", Deadline: 45 * time.Second, allow: geminiAllow, deny: geminiDeny, noCallIDs: true, namesServers: true,
+		title: "Gemini CLI", Deadline: 45 * time.Second, allow: geminiAllow, deny: geminiDeny, noCallIDs: true, namesServers: true, silentYes: true,
 		events: map[string]moment{"BeforeTool": beforeCall, "AfterTool": afterCall, "AfterAgent": finalAnswer, "SessionEnd": sessionEnd},
 	},
 }

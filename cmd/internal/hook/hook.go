@@ -98,7 +98,7 @@ func (c Client) decide(ctx context.Context, options Options, e event, out io.Wri
 			return calls, more
 		}
 	}
-	ask := wire.Ask{Tool: e.Tool, Args: e.Input, ID: e.CallID, Session: e.Session, Folder: e.Folder, Client: c.title}
+	ask := wire.Ask{Tool: e.Tool, Args: e.Input, ID: e.CallID, Session: e.Session, Folder: e.Folder, Client: c.title, NotesWithNo: c.silentYes}
 	answer, err := connection.Ask(ctx, ask, others)
 	// A client that has gone will fire no hook for the step's other calls.
 	if raised && (errors.Is(ctx.Err(), context.Canceled) || caller.Unread(out)) {

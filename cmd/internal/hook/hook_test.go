@@ -332,3 +332,16 @@ func TestTheLaterCallsOfAStepAreReadAsTheModelWritesThem(t *testing.T) {
 		}
 	}
 }
+
+func TestNotesWaitForANoWhereAYesCannotCarryThem(t *testing.T) {
+	t.Parallel()
+	for _, client := range Names() {
+		l := listen(t, `200 {"decision": "deny", "reason": "not now", "notes": ["be brief"]}`)
+		out, _ := run(t, client, l.Options, before(client, ""))
+		denies(t, client, out, "not now\nbe brief")
+		var ask wire.Ask
+		if err := json.Unmarshal([]byte(strings.TrimPrefix(l.seen()[0], "POST /asks ")), &ask); err != nil || ask.NotesWithNo != (client == "gemini") {
+			t.Errorf("%s sends %s", client, l.seen()[0])
+		}
+	}
+}
