@@ -65,7 +65,7 @@ func (b *Bot) deliver(ctx context.Context, lease *store.Lease) error {
 		d.drawing = b.drawing(tx, lease.Job.ID)
 		d.stored = *store.Message(lease.Job.ID).OrNew(tx)
 		if d.drawing != nil && d.card != "" {
-			d.guests = view.Guests(b.catalog, store.Card(d.card).OrNew(tx))
+			d.guests = view.Guests(b.settings, b.catalog, store.Card(d.card).OrNew(tx))
 		}
 		return nil
 	})

@@ -110,7 +110,7 @@ func (s *sender) asks(tx *store.Tx, owned []string, most int) []*record.Card {
 		store.PeekAll(tx, func(id string) store.Key[record.Message] { return store.Message(record.CardSubject.Message(id)) }, ids)
 	})
 	open := slices.DeleteFunc(store.PeekAll(tx, store.Card, ids), func(card *record.Card) bool {
-		owners, _ := view.Audience(s.catalog, card)
+		owners, _ := view.Audience(s.settings, s.catalog, card)
 		return !tx.Now().Before(card.Deadline) || !s.actorWith(answerLookUp, func() *record.Message {
 			loadMessages()
 			return store.Message(record.CardSubject.Message(card.ID)).Peek(tx)

@@ -72,7 +72,7 @@ func (b *Bot) forOwners(name string, due bool, draw func(owners []string) cards.
 // forAnswerers is forOwners for a message about a card, whose owners are known even if the agent's file is not.
 func (b *Bot) forAnswerers(card *record.Card, due bool, draw func(owners []string) cards.Message) *drawing {
 	d := b.forOwners(card.Agent, due, draw)
-	if owners, channel := view.Audience(b.catalog, card); len(owners) > 0 {
+	if owners, channel := view.Audience(b.settings, b.catalog, card); len(owners) > 0 {
 		d.to, d.channel = owners, channel
 	}
 	return d

@@ -55,9 +55,6 @@ func (c *Catalog) Agent(name string) (*Agent, error) {
 	return nil, fmt.Errorf("%w: %q; %s", ErrNoAgent, name, l.known)
 }
 
-// Settings returns those that the catalog was opened with.
-func (c *Catalog) Settings() *Settings { return c.settings }
-
 // Agents returns the sound agents, sorted by name. The slice is shared and must not be changed.
 func (c *Catalog) Agents() []*Agent { return c.current.Load().agents }
 

@@ -72,7 +72,7 @@ func (g *Gate) decline(tx *store.Tx, q *question, answer record.Answer) (aside r
 func (g *Gate) standsForOwner(card *record.Card, actor record.Actor) bool {
 	withoutApprovers := *card
 	withoutApprovers.Approvers = nil
-	people, _ := view.Audience(g.catalog, &withoutApprovers)
+	people, _ := view.Audience(g.settings, g.catalog, &withoutApprovers)
 	return actor.Among(people)
 }
 

@@ -21,15 +21,6 @@ import (
 //   - Its settlements are the shares of calls that have become final since the record was written. Adding one
 //     reads nothing, so storing a call's outcome never conflicts with judging another.
 
-// CounterRecord is a counter's record.
-func CounterRecord(name string) Key[record.Counter] { return Key[record.Counter]("counter:" + name) }
-
-func counterLog(name string) Index { return Index("counter-log:" + name) }
-
-func settlements(name string) List[record.Settlement] {
-	return List[record.Settlement]("counter-settled:" + name)
-}
-
 // Counter is a counter as one transaction knows it. The commit fails if another reserves from it meanwhile.
 type Counter struct {
 	tx     *Tx

@@ -114,6 +114,54 @@ func Login(agent, server string) Key[record.Login] {
 	return Key[record.Login]("login:" + agent + ":" + server)
 }
 
+// CounterRecord is a counter's record.
+func CounterRecord(name string) Key[record.Counter] { return Key[record.Counter]("counter:" + name) }
+
+func counterLog(name string) Index { return Index("counter-log:" + name) }
+
+func settlements(name string) List[record.Settlement] {
+	return List[record.Settlement]("counter-settled:" + name)
+}
+
+// Memo holds an agent's memo. Like its notes, it stays until it is replaced or cleared.
+func Memo(agent string) Key[record.Memo] { return Key[record.Memo]("memo:" + agent) }
+
+// Handovers holds what an agent's ended runs have left for later ones. Undone calls are under their run's id.
+// Each entry goes with its run at the latest.
+func Handovers(agent string) Table[record.Handover] {
+	return Table[record.Handover]("handovers:" + agent)
+}
+
+// Thread names the message that is posted at a place in Slack, since a reply in its thread says only where it is.
+func Thread(place record.Place) Key[string] {
+	return Key[string]("thread:" + place.Channel + ":" + place.TS)
+}
+
+// Spent is an agent's Tab for the day that a time falls on, in that time's zone. Redis drops it after the day.
+func Spent(agent string, day time.Time) Tab {
+	return Tab("spent:" + agent + ":" + day.Format(time.DateOnly))
+}
+
+// SessionRef leads from an outside caller's session to its run. Redis drops it some time after the session's last ask.
+// A caller's names are a stranger's text, so only their hashes are in keys.
+func SessionRef(agent, session string) Key[record.SessionRef] {
+	return Key[record.SessionRef]("session:" + record.Hash(agent, session))
+}
+
+// AskRef leads from an outside caller's id to its call. Redis drops it after a time.
+func AskRef(agent, session, id string) Key[record.AskRef] {
+	return Key[record.AskRef]("ask:" + record.Hash(agent, session, id))
+}
+
+// Tied holds the open calls whose callers can only be answered by one replica.
+func Tied(replica string) Set { return Set("tied:" + replica) }
+
+// Relay is a call's relay between two replicas, on the MCP route. Redis drops it within minutes, as it does GivenUp.
+func Relay(call string) Key[record.Relay] { return Key[record.Relay]("relay:" + call) }
+
+// GivenUp says when an MCP client cancelled a request or ended a session, under a hash of its name.
+func GivenUp(hash string) Key[time.Time] { return Key[time.Time]("given-up:" + hash) }
+
 // Keys that a namespace has once.
 const (
 	Secret        Key[record.Secret]    = "secret"
@@ -124,16 +172,18 @@ const (
 	Unsettled     Index                 = "unsettled" // agents with accepted rules that are not yet in every file
 	LastSuccess   Counters              = "last-success"
 	LastAnswer    Counters              = "last-answer"
-	RetryAfter    Counters              = "retry-after" // until when each Slack method is closed
-	Upkeep        Counters              = "upkeep"      // how far housekeeping has come, under the names in upkeep.go
+	RetryAfter    Counters              = "retry-after"   // until when each Slack method is closed
+	Upkeep        Counters              = "upkeep"        // how far housekeeping has come, under the names in upkeep.go
+	TiedReplicas  Index                 = "tied-replicas" // the replicas that may have tied calls, by when each last got one
 
 	heartbeats Index = "replicas"
 )
 
-// Keys that only scripts read.
+// Keys that only this package reads.
 const (
-	timers = "timers"
-	marks  = "marks"
+	timers     = "timers"
+	marks      = "marks"
+	signalsKey = "signals"
 )
 
 func seen(request string) Key[time.Time] { return Key[time.Time]("seen:" + request) }

@@ -12,7 +12,6 @@ import (
 
 // Signals go through a stream. Publishing would need a permission that a Redis user lacks by default, and fail a commit halfway.
 const (
-	signalsKey  = "signals"
 	keptSignals = 10_000
 	signalsPage = 1000
 	signalsLife = time.Hour

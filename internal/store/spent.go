@@ -15,11 +15,6 @@ type Tab string
 
 const tabLife = 48 * time.Hour
 
-// Spent is an agent's Tab for the day that a time falls on, in that time's zone. Redis drops it after the day.
-func Spent(agent string, day time.Time) Tab {
-	return Tab("spent:" + agent + ":" + day.Format(time.DateOnly))
-}
-
 // Add counts tokens at a price.
 func (t Tab) Add(tx *Tx, tokens int64, price json.Number) {
 	key := tx.typed(string(t), "hash")

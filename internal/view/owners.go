@@ -9,23 +9,23 @@ import (
 
 // Audience returns who may answer a card, and the channel that it goes to. The agent's last sound file decides.
 // Where this process has loaded none, because the file is broken or gone, what was stored on the card does.
-func Audience(catalog *config.Catalog, card *record.Card) (people []string, channel string) {
+func Audience(settings *config.Settings, catalog *config.Catalog, card *record.Card) (people []string, channel string) {
 	people, channel = card.Owners, card.Channel
 	if agent := catalog.LastGood(card.Agent); agent != nil {
 		people, channel = agent.Owners, agent.Channel
 	}
-	return slices.Concat(people, Guests(catalog, card)), channel
+	return slices.Concat(people, Guests(settings, catalog, card)), channel
 }
 
 // Guests returns those beside the owners who may answer a card: its rule's approvers and, in their time, the backups.
-func Guests(catalog *config.Catalog, card *record.Card) []string {
+func Guests(settings *config.Settings, catalog *config.Catalog, card *record.Card) []string {
 	guests, agent := slices.Concat(card.Approvers, card.Backups), catalog.LastGood(card.Agent)
 	if agent == nil {
 		return guests
 	}
 	return slices.DeleteFunc(guests, func(entry string) bool {
 		backup := agent.Backup != nil && slices.Contains(agent.Backup.To, entry) && slices.Contains(card.Backups, entry)
-		approver := slices.Contains(card.Approvers, entry) && slices.Contains(Approvers(catalog.Settings(), agent), entry)
+		approver := slices.Contains(card.Approvers, entry) && slices.Contains(Approvers(settings, agent), entry)
 		return slices.Contains(agent.Owners, entry) || !backup && !approver
 	})
 }

@@ -63,6 +63,7 @@ func (in installation) leaveRouteKeys() {
 	in.change(func(tx *store.Tx) error {
 		store.Relay("gone.1.1").PutFor(tx, &record.Relay{AwaitedUntil: tx.Now(), Result: json.RawMessage(`{"content":[]}`)}, time.Minute)
 		store.GivenUp("a-request").PutFor(tx, new(tx.Now()), time.Minute)
+		tx.Signal("gone.1.1")
 		store.Tied("gone").Add(tx, "gone.1.1")
 		store.TiedReplicas.Add(tx, "gone", tx.Now())
 		return nil
