@@ -116,12 +116,13 @@ func fold(memory *record.Memory, call *record.Call) {
 	if (call.State == record.Done || call.State == record.Unreported || handedOut(call)) && irreversible(call) {
 		seen.Done = appendNew(seen.Done, call.Digest)
 	}
-	if call.State == record.Failed {
+	switch call.State {
+	case record.Failed:
 		if seen.Failed == nil {
 			seen.Failed = map[string]string{}
 		}
 		seen.Failed[call.Digest] = call.ID
-	} else if call.State == record.Done {
+	case record.Done:
 		delete(seen.Failed, call.Digest)
 	}
 	// Format 1 left these two until now.

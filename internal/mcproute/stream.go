@@ -22,9 +22,9 @@ type stream struct {
 	to     *message
 	events bool // false for a client that takes only JSON, which then hears nothing until the end
 
-	mu sync.Mutex
+	mu    sync.Mutex
 	timer *time.Timer // nil once stopped
-	beats  int
+	beats int
 }
 
 // openStream sends the headers at once, since some clients wait only a minute for them.

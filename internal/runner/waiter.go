@@ -135,7 +135,7 @@ func (s *sending) callerElsewhere(memory *record.Memory, relay *record.Relay) bo
 
 // vouch tells the replica that has the call's session that its caller is still here.
 func (s *sending) vouch(ctx context.Context, lease *store.Lease) error {
-	if s.waiter == nil || s.waiter.present.Err() != nil {
+	if here := s.waiter != nil && s.waiter.present.Err() == nil; !here {
 		return nil
 	}
 	return lease.Update(ctx, func(tx *store.Tx) error {

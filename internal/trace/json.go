@@ -49,13 +49,13 @@ func roleOf(body string, h hit, argument string) role {
 	}
 	name, _, isField := fieldName(before)
 	switch {
-	case !strings.Contains(",]}", after[:1]):
+	case !strings.ContainsAny(after[:1], ",]}"):
 		return inText
 	case isField && (name == argument || name == "id"):
 		return asOwnKey
 	case isField:
 		return asField
-	case strings.Contains("[,", before[len(before)-1:]):
+	case strings.ContainsAny(before[len(before)-1:], "[,"):
 		return asItem
 	}
 	return inText

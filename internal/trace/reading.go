@@ -74,7 +74,7 @@ func recordAround(body string, found hit) []Leaf {
 			}
 			return true
 		})
-		leaves, climbs = append(plain, nested...), climbs+1
+		leaves, climbs = slices.Concat(plain, nested), climbs+1
 		if len(leaves) > 1 || found.role == inText || offset != found.start || climbs > mostClimbs {
 			break
 		}

@@ -27,12 +27,13 @@ func (d *doctor) checkTools(ctx context.Context, agent *config.Agent) {
 		d.say(subject, view.Unchecked, "the names of tools and arguments need every server's answer", "")
 	}
 	faults, warnings := d.gate.LimitFaults(agent, tools), d.gate.Warnings(agent, tools)
-	if len(faults)+len(warnings) > 0 {
+	switch {
+	case len(faults)+len(warnings) > 0:
 		d.faults(subject, view.Unhealthy, faults)
 		d.faults(subject, view.Doubtful, warnings)
-	} else if agent.Outside && complete {
+	case agent.Outside && complete:
 		d.say(subject, view.Healthy, "no fault was found, though only the client knows the names of its own tools", "")
-	} else if complete {
+	case complete:
 		d.say(subject, view.Healthy, "every tool and argument that they name exists", "")
 	}
 }

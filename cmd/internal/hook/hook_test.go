@@ -120,7 +120,7 @@ func TestBadInputAndABadConnectionAreADeny(t *testing.T) {
 	l := listen(t, allowed)
 	for _, client := range Names() {
 		for input, part := range map[string]string{
-			"": "not an event", `{"tool_name": `: "not an event", "[]": "not an event", before(client, "") + "{}": "not an event",
+			"": "not an event", `{"tool_name":`: "not an event", "[]": "not an event", before(client, "") + "{}": "not an event",
 			before(client, `, "tool_name": ""`): "lacks", before(client, `, "tool_input": "ls"`): "lacks",
 			before(client, `, "tool_input": {"content": "`+strings.Repeat("a", wire.MaxBody)+`"}`): "over the limit",
 		} {

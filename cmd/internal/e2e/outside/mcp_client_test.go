@@ -56,7 +56,7 @@ func (c mcpClient) do(ctx context.Context, method, body string) *mcpRequest {
 	c.Must(err)
 	request.Host = "assent.example.com" // as behind a reverse proxy
 	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Accept": {"application/json, text/event-stream"}, "Mcp-Session-Id": {c.session}}
-	got, err := http.DefaultClient.Do(request) //nolint:bodyclose // at the test's end, if not before
+	got, err := http.DefaultClient.Do(request)
 	c.Must(err)
 	c.T.Cleanup(func() { got.Body.Close() })
 	return &mcpRequest{mcpClient: c, status: got.StatusCode, body: got.Body}

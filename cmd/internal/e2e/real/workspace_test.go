@@ -65,7 +65,7 @@ func (w workspace) start(env []string, program string, args ...string) (process 
 	w.Must(err)
 	defer output.Close()
 	cmd := exec.CommandContext(w.Ctx, program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = w.folder, append(env, "HOME="+w.home), output, output
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = w.folder, slices.Concat(env, []string{"HOME=" + w.home}), output, output
 	w.Must(cmd.Start())
 	w.T.Cleanup(func() {
 		if printed, _ := os.ReadFile(output.Name()); w.T.Failed() {
