@@ -60,8 +60,10 @@ func storeApproved(tx *store.Tx, run string, n int) {
 		Decision: &record.Decision{By: owner, Name: "owner", At: tx.Now(), Choice: record.Approve}, Permit: &record.Permit{Kind: record.ByOwner},
 	}
 	store.Call(call.ID).Put(tx, call)
-	store.Run(run).Put(tx, &record.Run{ID: run, Agent: "bea", State: record.RunDone, Ended: tx.Now()})
-	store.Runs("").Add(tx, run, tx.Now())
+	if store.Run(run).Get(tx) == nil {
+		store.Run(run).Put(tx, &record.Run{ID: run, Agent: "bea", State: record.RunDone, Ended: tx.Now()})
+		store.Runs("").Add(tx, run, tx.Now())
+	}
 	for _, kind := range []record.EventKind{record.EventRequested, record.EventJudged, record.EventAsked, record.EventDecided, record.EventStarted, record.EventFinished} {
 		tx.Log(record.Event{Kind: kind, Run: run, Call: call.ID, Tool: call.Tool})
 	}
