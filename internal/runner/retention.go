@@ -80,11 +80,27 @@ func dropTranscript(tx *store.Tx, id string) {
 	store.Turns(id).Delete(tx)
 	store.Outputs(id).Delete(tx)
 	for _, call := range requestedCalls(tx, id) {
-		if call.Result != "" { // as in format 1
-			call.Result = ""
+		if dropResults(call) {
 			store.Call(call.ID).Put(tx, call)
 		}
 	}
+}
+
+// dropResults clears what a call's record quotes of results, and reports whether it had any. Why a call failed stays.
+func dropResults(call *record.Call) (had bool) {
+	if call.Result != "" { // as in format 1
+		call.Result, had = "", true
+	}
+	if call.State == record.Done && call.Excerpt != "" {
+		call.Excerpt, had = "", true
+	}
+	if call.Preview != nil && call.Preview.State == record.Done {
+		call.Preview, had = nil, true
+	}
+	if call.Evidence != nil && call.Evidence.Read != nil {
+		call.Evidence.Read, had = nil, true
+	}
+	return had
 }
 
 // requestedCalls returns every call of a run, the host's own too.

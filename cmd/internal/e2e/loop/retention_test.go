@@ -2,7 +2,10 @@ package loop
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -59,4 +62,38 @@ func TestTranscriptRetentionDropsTheConversationAndKeepsTheDecisions(t *testing.
 	o.say("verify", ended)
 	o.say("approve", ask.ID)
 	o.told(live, found, "wrote b.txt")
+}
+
+func TestNoKeyHoldsAResultPastTranscriptRetention(t *testing.T) {
+	const private = "Initech is behind on its bills"
+	o := prepare(t, rig.Options{NoSlack: true, Settings: "transcript_retention: 1h"},
+		"tools:\n  office.read: {reversibility: read, reach: private}\n  office.refund: {preview: {tool: office.read, args: {path: orders.json}}}")
+	o.Must(os.WriteFile(filepath.Join(o.Files, "orders.json"), []byte(`{"order":4711,"note":"`+private+`"}`), 0o600))
+	o.Serve()
+	run := o.Start(rig.Step{rig.Call("read", `{"path":"orders.json"}`)}, rig.Step{rig.Call("refund", `{"order":4711}`)})
+	ask := o.waiting(run, 1)[0]
+	o.Until("the preview", func() bool {
+		return rig.Read(o.Rig, store.Call(record.CallID(run, 2, 1)).OrNew).Preview.State != record.Ready
+	})
+	o.say("approve", ask.ID)
+	o.Ended(run)
+	client := o.redis()
+	holding := func() []string {
+		return slices.DeleteFunc(o.keys(""), func(key string) bool {
+			// Each command fails, and gives nothing, for a key of another type.
+			held := fmt.Sprint(client.Get(o.Ctx, key).Val(), client.HGetAll(o.Ctx, key).Val(), client.LRange(o.Ctx, key, 0, -1).Val(),
+				client.ZRange(o.Ctx, key, 0, -1).Val(), client.XRange(o.Ctx, key, "-", "+").Val())
+			return !strings.Contains(held, private)
+		})
+	}
+	if before := holding(); len(before) < 3 {
+		t.Fatalf("only %q hold the result", before)
+	}
+
+	o.Advance(2 * time.Hour)
+	o.Must(o.App.Runner.Trim(o.Ctx))
+	if left := holding(); len(left) > 0 {
+		t.Errorf("these still hold it: %q", left)
+	}
+	o.say("verify", run)
 }

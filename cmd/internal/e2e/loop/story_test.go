@@ -89,8 +89,8 @@ func TestTheFullLogSaysWhatItLeavesOut(t *testing.T) {
 	r.Advance(48 * time.Hour)
 	r.Must(r.App.Runner.Trim(r.Ctx))
 	shown, _, _ = r.CLI("log", id, "--full")
-	expectInOrder(t, shown, "past transcript_retention", "Call 1.1, done", "2 messages match", "Call 2.1, declined")
-	expectNone(t, shown, storyToken, "First I look.")
+	expectInOrder(t, shown, "past transcript_retention", "Call 1.1, done", "Call 2.1, declined")
+	expectNone(t, shown, storyToken, "First I look.", "2 messages match")
 }
 
 func TestOnlyOwnersOpenAClosingMessagesStory(t *testing.T) {
