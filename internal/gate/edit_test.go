@@ -5,9 +5,11 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/view"
 )
 
 type typed = map[string]string
@@ -117,6 +119,12 @@ func TestAnEditOfWhatAPreviewLooksUpIsShownAgainBeforeItRuns(t *testing.T) {
 	again, err := d.retype(edited, typed{"name": "late"})
 	if err != nil || again.Effect.Title != "label mail from Raj as late" || !d.send(again) {
 		t.Errorf("an edit that looks up the same is %s, as %q (%v)", again.State, again.Effect.Title, err)
+	}
+	stats := read(d, func(tx *store.Tx) view.Stats {
+		return view.LoadStats(tx, []string{original.Agent}, original.At.Add(-time.Hour))
+	})
+	if figures := stats.Agents[0]; figures.Asks != 2 || figures.Approved != 2 {
+		t.Errorf("each card was answered with an edit, but the stats say %s", figures.Summary())
 	}
 }
 

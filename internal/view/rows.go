@@ -102,7 +102,7 @@ func AskRow(card string, calls []*record.Call) record.Row {
 			return OpenAskRow(card, row.Tool)
 		case call.State == record.Declined, call.State == record.Expired && row.State != record.Declined:
 			row.State = call.State
-		case call.Decision != nil && row.State == record.Cancelled:
+		case (call.Decision != nil || call.Card != card) && row.State == record.Cancelled: // an edit can move on to a new card
 			row.State = record.Ready
 		}
 	}
