@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/assent-bot/assent/bot/internal/cards"
+	"github.com/assent-bot/assent/config"
+	"github.com/assent-bot/assent/internal/rule"
 	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
@@ -58,6 +61,11 @@ func (b *Bot) Check(ctx context.Context, report func(view.Check)) {
 	}
 	for _, entry := range entries {
 		c.checkPerson(ctx, entry)
+	}
+	for _, agent := range b.catalog.Agents() {
+		for _, quorum := range rule.Compile(agent).Under(b.settings).Quorums(nil) {
+			c.checkQuorum(ctx, agent, quorum)
+		}
 	}
 }
 
@@ -190,5 +198,20 @@ func (c *checkup) checkMember(ctx context.Context, subject, id string) {
 		c.say(subject, view.Unhealthy, user.Name+" is deactivated or a bot, and cannot answer", "Name someone else.")
 	default:
 		c.say(subject, view.Healthy, user.Name, "")
+	}
+}
+
+// checkQuorum counts accounts, which the files cannot: a group may be small, and two entries may be one person.
+func (c *checkup) checkQuorum(ctx context.Context, agent *config.Agent, quorum rule.Quorum) {
+	subject, place := "Approvers of "+agent.Name, fmt.Sprintf("%s:%d", cmp.Or(quorum.File, agent.Path), quorum.Line)
+	found := c.people.resolve(ctx, quorum.People)
+	switch ids := memberIDs(found, nil); {
+	case len(ids) >= quorum.Needed:
+		c.say(subject, view.Healthy, fmt.Sprintf("%s needs %d people, and %d could approve", place, quorum.Needed, len(ids)), "")
+	case slices.ContainsFunc(found, lookup.failed):
+		c.say(subject, view.Unchecked, "Slack did not say who could approve under "+place, "")
+	default:
+		c.say(subject, view.Unhealthy, fmt.Sprintf("%s needs %d different people, but Slack has %s for %s, so its asks would all expire",
+			place, quorum.Needed, text.Count(len(ids), "account"), text.List(quorum.People)), "Add people to the group, or list more under approvers.")
 	}
 }

@@ -166,10 +166,12 @@ func (g *Gate) SharedWarnings() config.Faults {
 	return warnings
 }
 
-// LimitFaults lists the limits on an agent's tools, its own or the settings', that can never count a call.
-func (g *Gate) LimitFaults(file *config.Agent, tools []record.Tool) config.Faults {
+// Faults lists the rules on an agent's tools, its own or the settings', that cannot work: a limit that can count
+// no call, or more approvals than there are people. Without the servers' tools, it finds fewer.
+func (g *Gate) Faults(file *config.Agent, tools []record.Tool) config.Faults {
+	policy := g.compile(file).policy
 	var faults config.Faults
-	for _, fault := range g.compile(file).policy.LimitFaults(tools) {
+	for _, fault := range append(policy.LimitFaults(tools), policy.QuorumFaults(tools)...) {
 		faults = append(faults, config.Fault{File: cmp.Or(fault.File, file.Path), Line: fault.Line, Message: fault.Message})
 	}
 	return faults

@@ -101,7 +101,11 @@ func (sh *shell) validate(load func(string) (*config.Settings, error), files []s
 	gate := gate.New(nil, settings, catalog)
 	found.Warnings = append(found.Warnings, findings(gate.SharedWarnings())...)
 	for _, agent := range agents {
-		found.Agents = append(found.Agents, agent.Name)
+		if faults := gate.Faults(agent, nil); len(faults) > 0 {
+			found.Errors = append(found.Errors, findings(faults)...)
+		} else {
+			found.Agents = append(found.Agents, agent.Name)
+		}
 		found.Warnings = append(found.Warnings, findings(append(catalog.Warnings(agent), gate.Warnings(agent, nil)...))...)
 	}
 	if len(files) == 0 {

@@ -26,7 +26,7 @@ func (d *doctor) checkTools(ctx context.Context, agent *config.Agent) {
 		tools = nil
 		d.say(subject, view.Unchecked, "the names of tools and arguments need every server's answer", "")
 	}
-	faults, warnings := d.gate.LimitFaults(agent, tools), d.gate.Warnings(agent, tools)
+	faults, warnings := d.gate.Faults(agent, tools), d.gate.Warnings(agent, tools)
 	switch {
 	case len(faults)+len(warnings) > 0:
 		d.faults(subject, view.Unhealthy, faults)

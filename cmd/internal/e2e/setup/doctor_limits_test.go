@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -15,4 +16,27 @@ func TestDoctorFailsOnALimitOverAnArgumentThatTheToolLacks(t *testing.T) {
 	d.says("Rules of bea", view.Unhealthy, `office.refund has no argument "amout"`)
 	d.says("Rules of bea", view.Unhealthy, `*.refund has no argument "customer"`)
 	d.says("Rules of bea", view.Unhealthy, "assent.yaml")
+}
+
+func TestDoctorCountsTheAccountsThatCouldApprove(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{Slack: slacksim.Options{
+		Scopes: []string{"chat:write", "commands", "usergroups:read"},
+		Groups: []slacksim.Group{{ID: "S0FINANCE", Handle: "finance", Members: []string{rig.Admin}}},
+	}})
+	const twoOf = "rules:\n  - {tool: office.refund, action: always_ask, approvals: 2, approvers: "
+	r.Named("small", twoOf+`["@finance"]}`)
+	r.Named("twice", twoOf+`["@finance", `+rig.Admin+"]}")
+	r.Named("enough", twoOf+`["@finance", `+rig.Owner+"]}")
+	d := diagnose(t, r, 1)
+	d.says("Approvers of small", view.Unhealthy, "Slack has 1 account for @finance")
+	d.says("Approvers of twice", view.Unhealthy, "twice.yaml:")
+	d.says("Approvers of enough", view.Healthy, "2 could approve")
+}
+
+func TestDoctorHoldsARuleForEveryAgentAgainstTheToolsThatEachHas(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{Settings: "rules:\n  - {tool: '*.refund', action: ask, approvals: 3}\n"})
+	r.Agent("")
+	diagnose(t, r, 1).says("Rules of bea", view.Unhealthy, "needs 3 different people, but for bea only")
 }
