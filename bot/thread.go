@@ -17,25 +17,33 @@ import (
 const howToReply = "Assent cannot tell which run that is for, so no agent has read it. To answer an agent, tap Reply on its message, " +
 	"or write in that message's thread; in a channel, mention the app there. `/assent note AGENT TEXT` leaves a note for every later run, and `/assent help` lists the rest"
 
+const editUnread = "No agent has read that edit, since a reply is passed on as soon as it is sent. Send the correction as a new message"
+
 // typedMessage is a message that a person wrote to the app: in a direct message, or with a mention in a channel.
 type typedMessage struct {
 	user, text string
 	place      record.Place
 	thread     string // the ts of the message that it is under, if any
+	edited     string // when the person last changed it, if they have
 	direct     bool
 }
 
-// readTyped reads an event. It reports false for any other, such as the app's own messages and their edits.
+// readTyped reads an event. It reports false for any other, such as the app's own messages and a link's preview.
 func readTyped(payload gjson.Result) (typedMessage, bool) {
 	event := payload.Get("event")
+	message, changed := event, event.Get("subtype").Str == "message_changed"
+	if changed {
+		message = event.Get("message")
+	}
 	typed := typedMessage{
-		user: event.Get("user").Str, place: record.Place{Channel: event.Get("channel").Str, TS: event.Get("ts").Str},
-		thread: event.Get("thread_ts").Str, direct: event.Get("type").Str == "message" && event.Get("channel_type").Str == "im",
+		user: message.Get("user").Str, place: record.Place{Channel: event.Get("channel").Str, TS: message.Get("ts").Str},
+		thread: message.Get("thread_ts").Str, edited: message.Get("edited.ts").Str,
+		direct: event.Get("type").Str == "message" && event.Get("channel_type").Str == "im",
 	}
 	self := payload.Get("authorizations.0.user_id").Str
-	typed.text = plainText(event.Get("text").Str, self)
-	byPerson := cards.IsUserID(typed.user) && typed.user != self && event.Get("bot_id").Str == "" && !event.Get("edited").Exists() &&
-		slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message"}, event.Get("subtype").Str)
+	typed.text = plainText(message.Get("text").Str, self)
+	byPerson := cards.IsUserID(typed.user) && typed.user != self && message.Get("bot_id").Str == "" && (!changed || typed.edited != "") &&
+		slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message"}, message.Get("subtype").Str)
 	return typed, byPerson && (typed.direct || event.Get("type").Str == "app_mention")
 }
 
@@ -77,10 +85,12 @@ func (b *Bot) typedTo(ctx context.Context, typed typedMessage) {
 	err := b.store.Update(ctx, func(tx *store.Tx) (err error) {
 		message := store.Thread(record.Place{Channel: typed.place.Channel, TS: typed.thread}).Peek(tx)
 		switch {
-		case !tx.Once(record.Hash("typed", typed.place.Channel, typed.place.TS)): // Slack sends an event again if its acknowledgement is late
+		case !tx.Once(record.Hash("typed", typed.place.Channel, typed.place.TS, typed.edited)): // Slack sends an event again if its acknowledgement is late
 			said, taken = "", false
 		case message == nil:
 			said, taken = howToReply, false
+		case typed.edited != "":
+			said, taken = editUnread, false
 		default:
 			said, err = b.reply(tx, *message, typed.text, from.actor())
 			taken = true

@@ -23,16 +23,19 @@ func TestTypedTextLosesSlacksMarkup(t *testing.T) {
 }
 
 func TestOnlyWhatAPersonWritesToTheAppIsHeard(t *testing.T) {
+	const changed = `"type":"message","channel_type":"im","subtype":"message_changed","message":`
 	for event, want := range map[string]bool{
-		`"type":"message","channel_type":"im","user":"U0ANA"`:                             true,
-		`"type":"message","channel_type":"im","user":"U0ANA","subtype":"file_share"`:      true,
-		`"type":"app_mention","user":"U0ANA"`:                                             true,
-		`"type":"app_mention","user":"U0ANA","edited":{"ts":"1.2"}`:                       false,
-		`"type":"message","channel_type":"channel","user":"U0ANA"`:                        false,
-		`"type":"message","channel_type":"im","user":"U0BOT"`:                             false,
-		`"type":"message","channel_type":"im","user":"U0OTHER","bot_id":"B1"`:             false,
-		`"type":"message","channel_type":"im","user":"U0ANA","subtype":"message_changed"`: false,
-		`"type":"app_home_opened","tab":"messages","user":"U0ANA"`:                        false,
+		`"type":"message","channel_type":"im","user":"U0ANA"`:                        true,
+		`"type":"message","channel_type":"im","user":"U0ANA","subtype":"file_share"`: true,
+		`"type":"app_mention","user":"U0ANA"`:                                        true,
+		`"type":"app_mention","user":"U0ANA","edited":{"ts":"1.2"}`:                  true,
+		`"type":"message","channel_type":"channel","user":"U0ANA"`:                   false,
+		`"type":"message","channel_type":"im","user":"U0BOT"`:                        false,
+		`"type":"message","channel_type":"im","user":"U0OTHER","bot_id":"B1"`:        false,
+		changed + `{"user":"U0ANA","edited":{"ts":"1.2"}}`:                           true,
+		changed + `{"user":"U0ANA","attachments":[{}]}`:                              false,
+		changed + `{"user":"U0BOT","bot_id":"B1","edited":{"ts":"1.2"}}`:             false,
+		`"type":"app_home_opened","tab":"messages","user":"U0ANA"`:                   false,
 	} {
 		if _, got := readTyped(gjson.Parse(`{"authorizations":[{"user_id":"U0BOT"}],"event":{` + event + `}}`)); got != want {
 			t.Errorf("%s: heard is %v", event, got)

@@ -66,3 +66,29 @@ func (p Person) write(ctx context.Context, m Message, text string) error {
 	}
 	return nil
 }
+
+// Correct edits the last message that the person typed in their direct messages with the app.
+func (p Person) Correct(ctx context.Context, text string) error {
+	s := p.server
+	s.mu.Lock()
+	var before Message
+	for _, m := range s.messages {
+		if m.From == p.id && m.Channel == ChannelID(p.id) {
+			before = m
+		}
+	}
+	if before.TS == "" {
+		s.mu.Unlock()
+		return errors.New("this person has typed nothing to the app")
+	}
+	after := before
+	after.Text = marked(text)
+	message, at := s.saveLocked(after).wire(), s.newTSLocked()
+	s.mu.Unlock()
+
+	message["edited"] = object{"user": p.id, "ts": at}
+	return s.announce(ctx, object{
+		"type": "message", "subtype": "message_changed", "hidden": true, "channel": before.Channel, "channel_type": "im",
+		"ts": at, "event_ts": at, "message": message, "previous_message": before.wire(),
+	})
+}

@@ -283,12 +283,16 @@ func TestWhatAnOwnerTypesToTheAppIsAnswered(t *testing.T) {
 				t.Errorf("the answer is under %q", answer.ThreadTS)
 			}
 			o.has(o.Heard(o.Ended(o.continuation(run)).ID).Told(), `"`+words+`"`)
+			o.Must(owner.Correct(o.Ctx, "Write to raj@a.example"))
+			if answer := o.Showing("No agent has read that edit"); answer.ThreadTS != closing.TS || rig.Read(o.Rig, store.Runs("bea").Count) != 2 {
+				t.Errorf("the edit began a run, or its answer is under %q", answer.ThreadTS)
+			}
 
 			o.Must(owner.Say(o.Ctx, "Hello?"))
 			o.Showing("cannot tell which run")
 			o.say("pause", "bea")
 			o.Must(owner.SayIn(o.Ctx, closing, "Once more"))
-			o.has(o.Showing("No agent has read that").Shown(), "paused", "/assent note")
+			o.has(o.Showing("No agent has read that.").Shown(), "paused", "/assent note")
 		})
 	}
 }
