@@ -28,7 +28,7 @@ type condition struct {
 	valued    bool // it tests the value, not only its presence
 	takesNull bool
 	broken    bool // some part did not compile, so every value is in doubt
-	assumed   bool // without a schema, the tool is taken to have this argument
+	assumed   bool // the rule names its tool, which is taken to have this argument unless its schema rules that out
 	present   *bool
 	eq        *literal
 	in        []literal
@@ -186,7 +186,7 @@ func (c *condition) catches(l *leaf, s *schema) bool {
 	case !c.valued, l.source == givenNull && c.takesNull:
 		return true
 	case l.value == nil || l.source == givenNull || l.source == absent && l.unsure:
-		if c.bounded() && (l.declared || c.assumed && s.root == nil) {
+		if c.bounded() && (l.declared || c.assumed && !s.top.listsAll()) {
 			return true // an amount left out often means all of it
 		}
 	}
