@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
@@ -94,11 +95,39 @@ func Place(file string, line int) string {
 // SharedWarnings inspects the settings' rules, without the servers of any agent.
 func SharedWarnings(settings *config.Settings) []Warning {
 	in := &inspection{}
+	var naming []*matcher // approvers
 	for i := range settings.Rules {
 		m := compileRule(&settings.Rules[i])
 		for j := range m.conditions {
 			in.contradiction(m.rule.Line, &m.conditions[j])
 		}
+		if m.rule.Approvers == nil {
+			continue
+		}
+		for _, earlier := range naming {
+			in.rivalApprovers(earlier, &m)
+		}
+		naming = append(naming, &m)
 	}
 	return in.warnings
+}
+
+// rivalApprovers warns where a call may match two rules and so need the approvers of only one.
+// It passes over a winner that is an exception to the other, such as one for larger amounts.
+func (in *inspection) rivalApprovers(winner, loser *matcher) {
+	if loser.rule.Approvals > winner.rule.Approvals {
+		winner, loser = loser, winner
+	}
+	one, other := &winner.tool, &loser.tool
+	sameTool := one.includesTools(other) || other.includesTools(one) ||
+		!one.literal() && !other.literal() && (strings.HasPrefix(one.prefix, other.prefix) || strings.HasPrefix(other.prefix, one.prefix))
+	apart := slices.ContainsFunc(winner.conditions, func(c condition) bool {
+		theirs := loser.condition(c.name.Value())
+		return theirs != nil && (c.excludes(theirs) || theirs.excludes(&c))
+	})
+	exception := loser.shadows(winner) && !winner.shadows(loser)
+	if sameTool && !apart && !exception && !subset(winner.rule.Approvers, loser.rule.Approvers) {
+		in.warn(loser.rule.Line, "a call that also matches line %d needs only the approvers named there, and none of these: "+
+			"make the two rules' conditions exclude each other, or put the narrower rule first", winner.rule.Line)
+	}
 }

@@ -68,3 +68,20 @@ func TestTheReadAndSendWarningIsAcknowledgedRuleByRule(t *testing.T) {
 		mentions(t, "a proposal beside "+own, policyWith(t, "", reads, own).LeakAdded(send, policyWith(t, "", outside).agent.Rules, nil), "reach outside with s.send")
 	}
 }
+
+func TestSharedRulesWhoseApproversCompeteAreWarnedOf(t *testing.T) {
+	rule := func(tool, when, group string) string {
+		return fmt.Sprintf(`{"tool":%q,"when":{%s},"action":"ask","approvals":2,"approvers":[%q]}`, tool, when, group)
+	}
+	small, large := rule("s.pay", `"amount":{"min":500}`, "@leads"), rule("s.pay", `"amount":{"min":5000}`, "@finance")
+	for rules, want := range map[string]int{
+		small + "," + large: 1,
+		large + "," + small: 0,
+		rule("s.pay", `"amount":{"min":500,"max":4999}`, "@leads") + "," + large: 0,
+		rule("s.*", "", "@ops") + "," + rule("*.pay", "", "@finance"):            1,
+		rule("s.*", "", "@finance") + "," + large:                                0,
+		rule("s.send", "", "@ops") + "," + large:                                 0,
+	} {
+		same(t, rules, len(SharedWarnings(&config.Settings{Rules: rulesFrom(t, rules)})), want)
+	}
+}
