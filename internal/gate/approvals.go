@@ -18,7 +18,7 @@ func (a *agent) agree(tx *store.Tx, card *record.Card, call *record.Call, actor 
 	eligible := a.eligible(call.Verdict, card.Backups)
 	if !call.Verdict.Joint() {
 		// Someone who approved another call of the card, or the call that this one replaces, may be no owner.
-		if len(card.Approvers) > 0 && !actor.Among(eligible) {
+		if !actor.Among(eligible) {
 			return false, record.Refuse(record.NotAllowed, "Only the owners of %s can approve this call. Nothing was changed", a.Name)
 		}
 		return true, nil
@@ -36,12 +36,19 @@ func (a *agent) agree(tx *store.Tx, card *record.Card, call *record.Call, actor 
 	return len(call.Agreed) >= call.Verdict.Approvals, nil
 }
 
-// raised is a stored verdict that needs at least the people that a newer one does.
+// raised is a stored verdict with the approvers of a newer one, and the higher of their numbers.
 func raised(verdict record.Verdict, now rule.Verdict) record.Verdict {
-	if stored(now).Joint() {
-		verdict.Approvals, verdict.Approvers = max(verdict.Approvals, now.Approvals), now.Approvers
-	}
+	verdict.Approvals, verdict.Approvers = max(verdict.Approvals, now.Approvals), now.Approvers
 	return verdict
+}
+
+// approversNow lists whom the rules now name for a card's waiting calls. They may have changed since it was raised.
+func (a *agent) approversNow(tx *store.Tx, card *record.Card) (entries []string) {
+	for _, call := range waitingOn(tx, card) {
+		tool, args := readCall(tx, call)
+		entries = append(entries, a.judge(store.Learning(a.Name).OrNew(tx), tool, args).Approvers...)
+	}
+	return entries
 }
 
 // eligible lists the entries whose members' yes counts.

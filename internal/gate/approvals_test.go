@@ -204,3 +204,50 @@ func TestVerifyCountsDifferentPeople(t *testing.T) {
 		}
 	}
 }
+
+func TestApproversWhoAreNamedWhileACardWaitsCanAnswerIt(t *testing.T) {
+	t.Parallel()
+	for _, before := range []string{"rules:\n  - {tool: mail.refund, action: always_ask}", twoOf("U0OLD1, U0OLD2")} {
+		d := refundDesk(t, before)
+		call := d.one(refundOf(1, 500))
+		d.file(twoOf(`"@finance"`))
+		d.turnsAway(slackOwner, record.Approve, call.Card, "you are not one")
+		d.turnsAway(member("U0OLD1"), record.Approve, call.Card, "Only the owners")
+		d.must(d.say(fay, record.Approve, call.Card))
+		d.wantState(call.ID, record.Waiting)
+		d.must(d.say(fred, record.Approve, call.Card))
+		d.wantState(call.ID, record.Ready)
+	}
+}
+
+func TestANewApproverOfOneCallApprovesNoOtherOnItsCard(t *testing.T) {
+	t.Parallel()
+	d := refundDesk(t, "rules:\n  - {tool: mail.refund, action: always_ask}")
+	calls := d.step(d.begin(), refundOf(1, 500), refundOf(2, 5), refundOf(3, 5), refundOf(4, 5), refundOf(5, 5), refundOf(6, 5))
+	d.file(twoOf(`"@finance"`))
+	d.turnsAway(fay, record.Approve, calls[1].ID, "Only the owners")
+	d.turnsAway(fay, record.Approve, calls[1].Card, "Only the owners")
+	d.must(d.say(fay, record.Approve, calls[0].ID))
+	d.wantState(calls[1].ID, record.Waiting)
+}
+
+func TestANewApproversEditNeedsAnOwnerIfItNeedsNoApprover(t *testing.T) {
+	t.Parallel()
+	d := refundDesk(t, "rules:\n  - {tool: mail.refund, action: always_ask}")
+	call := d.one(refundOf(1, 500))
+	d.file(twoOf(`"@finance"`))
+	d.update(func(tx *store.Tx) error { return d.Edit(tx, call.Card, fay, typed{"amount": "5"}) })
+	d.wantState(record.EditID(call.ID), record.Waiting)
+}
+
+func TestApproversWhoseRuleIsRemovedNoLongerCount(t *testing.T) {
+	t.Parallel()
+	const other = "  - {tool: mail.send, action: ask, approvals: 2, approvers: [U0FAY, U0FRED]}\n"
+	d := refundDesk(t, twoOf("U0FAY, U0FRED")+other)
+	call := d.one(refundOf(1, 500))
+	d.must(d.say(fay, record.Approve, call.Card))
+	d.file("rules:\n  - {tool: mail.refund, action: always_ask}\n" + other)
+	d.turnsAway(fred, record.Approve, call.Card, "you are not one")
+	d.must(d.say(slackOwner, record.Approve, call.Card))
+	d.wantState(call.ID, record.Waiting)
+}

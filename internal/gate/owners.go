@@ -23,10 +23,14 @@ func (g *Gate) checkAdmin(actor record.Actor) error {
 }
 
 // checkAnswerer refuses anyone who may not answer a card.
-func (g *Gate) checkAnswerer(_ *store.Tx, card *record.Card, actor record.Actor) error {
+func (g *Gate) checkAnswerer(tx *store.Tx, card *record.Card, actor record.Actor) error {
 	people, _ := view.Audience(g.settings, g.catalog, card)
 	err := view.CheckOwner(card.Agent, people, actor)
-	if a := g.lastGood(card.Agent); err != nil && a != nil && a.Backup != nil && card.Hold == 0 && actor.Among(a.Backup.To) {
+	switch a := g.lastGood(card.Agent); {
+	case err == nil || a == nil || card.Hold > 0:
+	case actor.Among(a.approversNow(tx, card)):
+		return nil
+	case a.Backup != nil && actor.Among(a.Backup.To):
 		return record.Refuse(record.NotAllowed, "A backup can answer an ask of %s only once it has waited for %s. Nothing was changed", card.Agent, view.Span(a.Backup.After))
 	}
 	return err

@@ -17,7 +17,7 @@ func (s *step) editNeedsCard(card *record.Card, original, edited *record.Call, e
 		return unseen
 	case edited.Verdict.Joint():
 		return "It was edited, so its approvals are counted from the start."
-	case len(card.Approvers) > 0 && !editor.Among(s.eligible(edited.Verdict, card.Backups)):
+	case !editor.Among(s.eligible(edited.Verdict, card.Backups)):
 		return "An approver edited it, and as it is now it needs an owner's yes."
 	}
 	return ""
