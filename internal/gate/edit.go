@@ -62,6 +62,7 @@ func (g *Gate) Edit(tx *store.Tx, id string, actor record.Actor, typed map[strin
 		s.handOver(q.card, original, edited.Call, actor, kept)
 	}
 	original.Cause, original.Why = record.Edited, "an owner replaced it with an edited call"
+	original.EditedBy = &record.Decision{By: actor.ID, Name: actor.Name, At: tx.Now()}
 	conclude(tx, original, record.Cancelled, actor.ID, original.Why)
 	q.card.Calls = []string{edited.ID}
 	refresh(tx, q.card)
@@ -122,7 +123,7 @@ func editObjection(repeats precedent) string {
 	case repeats.declined != nil:
 		return "that very call was declined in this run"
 	case repeats.inherited:
-		return "that very call was already sent before this reply"
+		return "that very call was already sent before this reply, or was about to be"
 	case repeats.unknown:
 		return "that very call was sent in this run, and may have happened"
 	case repeats.final:

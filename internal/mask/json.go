@@ -26,3 +26,12 @@ func (m *Masker) JSON(source string) string {
 	}
 	return m.Text(source)
 }
+
+// Value is JSON for a value that must stay valid. If a number was a secret, the whole becomes a string.
+func (m *Masker) Value(source json.RawMessage) json.RawMessage {
+	masked := m.JSON(string(source))
+	if masked != string(source) && !json.Valid([]byte(masked)) {
+		masked = text.Quote(masked)
+	}
+	return json.RawMessage(masked)
+}

@@ -42,6 +42,7 @@ type Call struct {
 	Agreed   []Agreement `json:"agreed,omitempty"` // every yes so far, if its verdict is Joint; the last is also its Decision
 
 	Decision *Decision `json:"decision,omitempty"`
+	EditedBy *Decision `json:"edited_by,omitempty"` // who replaced it with an edit; it has no Choice
 	Permit   *Permit   `json:"permit,omitempty"`
 	Sequence string    `json:"sequence,omitempty"` // while ready or started: the calls that take turns with it
 	Handout  string    `json:"handout,omitempty"`  // names its latest start, if its caller runs it

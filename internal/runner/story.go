@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"encoding/json"
 	"strconv"
 	"strings"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/assent-bot/assent/internal/model"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
-	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -85,11 +83,7 @@ func (t *telling) addCall(call *record.Call) {
 	}
 	// A later call may have shown an earlier value to be a secret.
 	shown.Result, shown.Folder, shown.Images = t.masker.JSON(shown.Result), t.masker.Text(shown.Folder), len(output.Images)
-	if masked := t.masker.JSON(string(shown.Arguments)); json.Valid([]byte(masked)) {
-		shown.Arguments = json.RawMessage(masked)
-	} else { // a number was a secret
-		shown.Arguments = json.RawMessage(text.Quote(masked))
-	}
+	shown.Arguments = t.masker.Value(shown.Arguments)
 	if shown.Decision != nil {
 		shown.Decision.Reason = t.masker.Text(shown.Decision.Reason)
 	}

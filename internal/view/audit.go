@@ -8,6 +8,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/assent-bot/assent/internal/mask"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
 )
@@ -40,7 +41,7 @@ type AuditAnswer struct {
 type Audit struct {
 	Agent        string
 	Since, Until time.Time
-	Mask         func(tx *store.Tx, run, text string) string
+	Masker       func(*store.Tx, *record.Run) (masker *mask.Masker, complete bool)
 }
 
 // Rows yields the calls run by run, oldest first. It holds the runs' ids and one page of calls at a time.
@@ -70,11 +71,12 @@ type auditPage struct {
 	next int // how many events to skip for the run's next page; zero after its last
 }
 
-func (a Audit) page(tx *store.Tx, run string, skip int) (page auditPage) {
-	if found := store.Run(run).Peek(tx); found == nil || found.State != record.RunLive && found.Ended.Before(a.Since) {
+func (a Audit) page(tx *store.Tx, id string, skip int) (page auditPage) {
+	run := store.Run(id).Peek(tx)
+	if run == nil || run.State != record.RunLive && run.Ended.Before(a.Since) {
 		return page
 	}
-	events, more := tx.LedgerPage(run, skip)
+	events, more := tx.LedgerPage(id, skip)
 	if more {
 		page.next = skip + len(events)
 	}
@@ -84,31 +86,36 @@ func (a Audit) page(tx *store.Tx, run string, skip int) (page auditPage) {
 			ids = append(ids, event.Call)
 		}
 	}
+	masker, _ := a.Masker(tx, run) // each call was masked by its agent's file, but a later one may have shown a value to be a secret
 	for _, call := range store.PeekAll(tx, store.Call, ids) {
-		row := auditRow(call)
-		if row.Reason != "" {
-			row.Reason = a.Mask(tx, run, row.Reason)
-		}
+		row := auditRow(run, call)
+		row.Title, row.Args, row.Reason = masker.Text(row.Title), masker.Value(row.Args), masker.Text(row.Reason)
 		page.rows = append(page.rows, row)
 	}
 	return page
 }
 
-func auditRow(call *record.Call) AuditRow {
+func auditRow(run *record.Run, call *record.Call) AuditRow {
 	row := AuditRow{
 		At: call.At, Agent: call.Agent, Call: call.ID, Kind: call.Kind, Tool: call.Tool, Title: call.Effect.Title,
 		Args: json.RawMessage(call.Shown()), Answers: []AuditAnswer{}, Reason: call.Why, Outcome: string(call.State),
 	}
 	if permit := call.Permit; permit != nil {
 		row.PermittedBy, row.Permit = permit.Kind, permit.Ref
-		if permit.Kind == record.ByRule && call.Verdict.Line > 0 {
+		if (permit.Kind == record.ByRule || permit.Kind == record.ByHold) && call.Verdict.Line > 0 {
 			row.Permit = fmt.Sprintf("line %d", call.Verdict.Line)
 		}
 	}
 	for _, yes := range call.Agreed {
 		row.Answers = append(row.Answers, AuditAnswer{ID: yes.By, Name: yes.Name, Choice: record.Approve, At: yes.At})
 	}
-	if d := call.Decision; d != nil {
+	if by := call.EditedBy; by != nil {
+		row.Answers = append(row.Answers, AuditAnswer{ID: by.By, Name: by.Name, Choice: "edit", At: by.At})
+	}
+	if call.Kind == record.UndoCall {
+		row.Answers = append(row.Answers, AuditAnswer{ID: run.By, Choice: "revert", At: run.Began})
+	}
+	if d := call.Decision; d != nil && call.State != record.Refused { // a refused repeat holds the decision about an earlier call
 		row.Reason = cmp.Or(d.Reason, row.Reason)
 		if len(call.Agreed) == 0 || d.Choice != record.Approve { // the last agreement is also the decision
 			row.Answers = append(row.Answers, AuditAnswer{ID: d.By, Name: d.Name, Choice: d.Choice, At: d.At})

@@ -35,7 +35,7 @@ func auditCommand(sh *shell) *cobra.Command {
 	sh.jsonFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("csv", "json")
 	cmd.RunE = sh.connected(func(cmd *cobra.Command, a *app.App, args []string) error {
-		audit := view.Audit{Since: since.from(a.Store.Now()), Until: until.from(a.Store.Now()), Mask: a.Gate.Mask}
+		audit := view.Audit{Since: since.from(a.Store.Now()), Until: until.from(a.Store.Now()), Masker: a.Gate.RunMasker}
 		if !audit.Until.IsZero() && !audit.Since.Before(audit.Until) {
 			return errors.New("--since is not before --until, so no call could match; swap them")
 		}

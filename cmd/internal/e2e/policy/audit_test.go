@@ -9,6 +9,7 @@ import (
 
 	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/record"
+	slacksim "github.com/assent-bot/assent/internal/sim/slack"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -53,4 +54,40 @@ func TestTheAuditKeepsToItsPeriod(t *testing.T) {
 	}
 	o.refused("swap them", "audit", "--since", "2021-01-01", "--until", "2020-01-01")
 	o.refused("no such agent", "audit", "cal")
+}
+
+func TestTheAuditMasksWhatALaterCallShowedToBeASecret(t *testing.T) {
+	const password = "hunter2-hunter2"
+	o := serve(t, "tools:\n  office.send: {secret: [body]}\n  office.write: {title: 'note {args.content}'}\nrules:\n  - {tool: 'office.*', action: allow}")
+	o.Ended(o.Start(rig.Step{write("a.txt", password)}, rig.Step{rig.Mail(ana, password)}))
+	if sheet := o.cli("audit"); strings.Contains(sheet, password) || !strings.Contains(sheet, "a.txt") {
+		t.Errorf("the sheet is:\n%s", sheet)
+	}
+}
+
+func TestTheAuditNamesWhoActedOnEachCallAndNobodyElse(t *testing.T) {
+	o := serve(t, movesNotify)
+	o.put("in", "kept")
+	run := o.Start(rig.Step{write("no.txt", "A")}, rig.Step{write("no.txt", "A"), write("draft.txt", "B")}, rig.Step{move("in", "out")})
+	o.Decline(o.Card("no.txt"), "never")
+	second := o.Slack.As(rig.Second)
+	form, err := second.Open(o.Ctx, o.Card("draft.txt"), "more", slacksim.Choose("Edit"))
+	o.Must(err)
+	_, err = second.Submit(o.Ctx, form, slacksim.Form{Text: map[string]string{"path": "final.txt"}})
+	o.Must(err)
+	o.Ended(run)
+	o.Tap(o.Offering("revert", "move"), "revert")
+	o.Until("the undo", func() bool { return len(o.Calls("move")) == 2 })
+
+	var got []string
+	for _, row := range printed[[]view.AuditRow](o, "audit") {
+		acts := ""
+		for _, answer := range row.Answers {
+			acts += string(answer.Choice) + " by " + answer.ID
+		}
+		got = append(got, acts)
+	}
+	if want := []string{"decline by " + rig.Owner, "", "edit by " + rig.Second, "approve by " + rig.Second, "", "revert by " + rig.Owner}; !slices.Equal(got, want) {
+		t.Errorf("the audit has %q, not %q", got, want)
+	}
 }
