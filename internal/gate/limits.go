@@ -38,8 +38,10 @@ func (s *step) applyRunLimits(calls []*candidate) {
 		switch {
 		case c.repeats.inherited && c.repeats.unknown:
 			c.escalate("The same call was sent before this reply, and its outcome is unknown. It may already have happened.")
+		case c.repeats.inherited && c.repeats.failed != "":
+			c.escalate("The same call was already sent before this reply. It failed, but may have taken effect first.")
 		case c.repeats.inherited:
-			c.escalate("The same call was already sent before this reply. Approving sends it again.")
+			c.escalate("The same call was already sent before this reply, or was about to be. Approving may do it twice.")
 		case c.repeats.unknown:
 			c.escalate("The same call was sent earlier in this run and its outcome is unknown. It may already have happened.")
 		case c.repeats.final:

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/assent-bot/assent/config"
@@ -22,28 +21,18 @@ func CheckWords(what, words string) error {
 	return nil
 }
 
-// Inherit gives a reply that has just been opened all that the gate knew of the ended run that it goes on from:
-// declines, unknown outcomes, calls that ran, ceilings, stop conditions and secrets. Its ask budget is its own.
+// Inherit is CarryOver for a reply, which also asks before it repeats what its run or a later one has sent.
 func (g *Gate) Inherit(tx *store.Tx, reply, from *record.Run) error {
-	before, memory := store.Memory(from.ID).Get(tx), store.Memory(reply.ID).OrNew(tx)
-	if before == nil {
+	if store.Memory(from.ID).Get(tx) == nil {
 		return record.Refuse(record.NotPossible, "Some records of run %s are missing from Redis, so nothing can go on from it", from.ID)
 	}
-	memory.Tools, memory.Secrets = before.Tools, before.Secrets
-	for _, call := range openCalls(tx, from.ID, before) {
-		fold(memory, call)
-	}
+	g.CarryOver(tx, reply.ID, from.ID)
+	memory := store.Memory(reply.ID).OrNew(tx)
 	for _, call := range callsSince(tx, from) {
-		if call.State.Sent() && call.State != record.Failed && !harmlessToRepeat(call) {
+		// A call that failed may have taken effect first, and one that is open still may.
+		if (call.State.Sent() || !call.State.Final()) && !harmlessToRepeat(call) {
 			seen := memory.Tool(call.Tool)
 			seen.Inherited = appendNew(seen.Inherited, call.Digest)
-		}
-	}
-	for tool, seen := range memory.Tools {
-		if slices.ContainsFunc(seen.Stops, watchesErrors) {
-			for range store.Errors(from.ID).Get(tx, tool) {
-				store.Errors(reply.ID).Add(tx, tool)
-			}
 		}
 	}
 	store.Memory(reply.ID).Put(tx, memory)

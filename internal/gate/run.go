@@ -22,6 +22,24 @@ func (g *Gate) Open(tx *store.Tx, run *record.Run) {
 	}
 }
 
+// CarryOver gives a run that has just been opened all that the gate knew of one that takes no more calls:
+// declines, unknown outcomes, calls that ran, ceilings, stop conditions and secrets. Its ask budget is its own.
+func (g *Gate) CarryOver(tx *store.Tx, run, from string) {
+	before, memory := store.Memory(from).OrNew(tx), store.Memory(run).OrNew(tx)
+	memory.Tools, memory.Secrets = before.Tools, before.Secrets
+	for _, call := range openCalls(tx, from, before) {
+		fold(memory, call)
+	}
+	for tool, seen := range memory.Tools {
+		if slices.ContainsFunc(seen.Stops, watchesErrors) {
+			for range store.Errors(from).Get(tx, tool) {
+				store.Errors(run).Add(tx, tool)
+			}
+		}
+	}
+	store.Memory(run).Put(tx, memory)
+}
+
 // Seal closes a run's ledger. No call of the run can start afterwards.
 func (g *Gate) Seal(tx *store.Tx, run *record.Run) {
 	memory := store.Memory(run.ID).OrNew(tx)

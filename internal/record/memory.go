@@ -54,5 +54,5 @@ type ToolMemory struct {
 	Unknown     []string            `json:"unknown,omitempty"`
 	Done        []string            `json:"done,omitempty"`      // kept for irreversible tools only
 	Failed      map[string]string   `json:"failed,omitempty"`    // the id of the latest such call, while none has succeeded since
-	Inherited   []string            `json:"inherited,omitempty"` // of a reply: sent by the runs before it, and not known to be harmless to repeat
+	Inherited   []string            `json:"inherited,omitempty"` // of a reply: sent by the runs before it or open in one, and not known to be harmless to repeat
 }

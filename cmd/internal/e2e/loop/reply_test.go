@@ -133,6 +133,7 @@ func TestTryAgainNeverPaysTwiceUnasked(t *testing.T) {
 	}{
 		"irreversible": {"tools: {office.refund: {reversibility: irreversible}}\n" + refundsFreely, refund, "already sent before this reply"},
 		"undeclared":   {refundsFreely, refund, "already sent before this reply"},
+		"failed":       {"tools: {office.refund: {failed_if: '.'}}\n" + refundsFreely, refund, "may have taken effect"},
 		"unknown":      {"rules:\n  - {tool: office.crash, action: allow}", rig.Call("crash", "{}"), "outcome is unknown"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -167,6 +168,20 @@ func TestTryAgainAsksIfALaterRunHasPaid(t *testing.T) {
 	o.Decline(o.Card("already sent before this reply"), "")
 	o.has(o.Heard(o.Ended(again).ID).Opening, `"Is it back?"`, `"Try again"`)
 	if paid := len(o.Calls("refund")); paid != 1 {
+		t.Errorf("it paid %d times", paid)
+	}
+}
+
+func TestTryAgainAsksIfALaterRunIsAboutToPay(t *testing.T) {
+	o := serving(t, "max_live_runs: 2\nrules:\n  - {tool: office.refund, action: notify, hold: 10m}")
+	first := o.Ended(o.Play("bea", turns(nil, rig.Step{refund}))).ID
+	o.Start(rig.Step{refund})
+	o.Offering("cancel", "refund")
+
+	again := o.answered(first, "Try again")
+	o.Decline(o.Card("or was about to be"), "")
+	o.Ended(again)
+	if paid := len(o.Calls("refund")); paid != 0 {
 		t.Errorf("it paid %d times", paid)
 	}
 }
