@@ -177,7 +177,16 @@ func (a *asker) answer(ctx context.Context, find func(*store.Tx) (*record.Call, 
 		})
 		return wire.Answer{}, err
 	}
+	if answer.Decision == wire.Allow && call.Session == "" { // not before now, since an ended run could not take its yes back
+		_ = a.commit(ctx, a.turn, func(tx *store.Tx) error { return a.endAlone(tx, call) }) // failing that, it ends as idle
+	}
 	return answer, nil
+}
+
+// endAlone ends the run of an ask that has no session.
+func (a *asker) endAlone(tx *store.Tx, call *record.Call) error {
+	a.runner.EndOutside(tx, store.Run(call.Run()).OrNew(tx), "")
+	return nil
 }
 
 func (a *asker) decide(tx *store.Tx, call *record.Call) (wire.Answer, error) {
@@ -205,8 +214,8 @@ func (a *asker) decide(tx *store.Tx, call *record.Call) (wire.Answer, error) {
 	if answer.Decision == wire.Deny || !a.notesWithNo {
 		answer.Notes = notes(tx, call)
 	}
-	if call.Session == "" {
-		a.runner.EndOutside(tx, store.Run(call.Run()).OrNew(tx), "")
+	if answer.Decision == wire.Deny && call.Session == "" {
+		return answer, a.endAlone(tx, call)
 	}
 	return answer, nil
 }

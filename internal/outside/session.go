@@ -48,9 +48,29 @@ func (d *Driver) enter(tx *store.Tx, agent, session string) (*record.Run, error)
 		if run, err = d.begin(tx, agent, false); err != nil {
 			return nil, err
 		}
+	case tx.Now().Sub(run.Began) >= longestRun:
+		run = d.renew(tx, run)
 	}
 	key.PutFor(tx, &record.SessionRef{Run: run.ID, At: tx.Now()}, refLife)
 	return run, err
+}
+
+// longestRun keeps a session that is never idle within reach of retention, which takes only runs that have ended.
+const longestRun = 24 * time.Hour
+
+// renew moves a session on to a new run that is bound by all that the old one was. It returns the old one
+// while that has a call open or a stateful server, or if no run can begin.
+func (d *Driver) renew(tx *store.Tx, old *record.Run) *record.Run {
+	if d.gate.Busy(tx, old.ID) || len(store.Memory(old.ID).OrNew(tx).Sessions) > 0 {
+		return old
+	}
+	run, err := d.begin(tx, old.Agent, false)
+	if err != nil {
+		return old
+	}
+	d.runner.EndOutside(tx, old, "")
+	d.gate.CarryOver(tx, run.ID, old.ID)
+	return run
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

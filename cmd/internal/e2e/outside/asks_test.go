@@ -9,9 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/outside/wire"
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/redisserver"
 	"github.com/assent-bot/assent/internal/store"
 	"github.com/assent-bot/assent/internal/testkit/redistest"
 	"github.com/assent-bot/assent/internal/view"
@@ -306,5 +309,44 @@ func TestCallersWaitThroughAnOutageOfRedis(t *testing.T) {
 	for i, call := range calls {
 		s.approves(call)
 		s.answerOf(<-waiting[i], wire.Allow)
+	}
+}
+
+func TestLeavingOutAnAmountPassesNoGuardOnIt(t *testing.T) {
+	s := serveWith(t, rig.Options{Settings: "rules:\n  - {tool: '*.payout', when: {amount: {min: 500}}, action: block}\n"}, `rules:
+  - {tool: Pay, when: {amount: {min: 500}}, action: block}
+  - {tool: "*", when: {size: {min: 500}}, action: block}
+  - {tool: "*", action: allow}`)
+	for tool, want := range map[string]wire.Decision{"Pay": wire.Deny, "bank.payout": wire.Deny, "Look": wire.Allow} {
+		s.gets(want, wire.Ask{Tool: tool, Args: json.RawMessage(`{"order":"1"}`)})
+		s.gets(wire.Allow, wire.Ask{Tool: tool, Args: json.RawMessage(`{"order":"1","amount":5}`)})
+	}
+}
+
+func TestAYesThatNoReplicaConfirmedIsNotSpent(t *testing.T) {
+	t.Parallel()
+	master := redistest.Real(t)
+	replica, err := redisserver.Start(t.Context(), redisserver.Options{Dir: t.TempDir(), Config: []string{"replicaof " + strings.Replace(master.Addr(), ":", " ", 1)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = replica.Close() })
+	s := site{Rig: rig.New(t, rig.Options{RedisURL: master.URL(), NoSlack: true})}
+	admin := redis.NewClient(&redis.Options{Addr: master.Addr()})
+	defer admin.Close()
+	s.Until("the replica", func() bool { return strings.Contains(admin.Info(s.Ctx, "replication").Val(), "state=online") })
+	s.outsideAgent("bea", token, "")
+	s.replica = s.Serve()
+	for _, session := range []string{"job", ""} {
+		ask := wire.Ask{Tool: "Read", ID: "1", Session: session, Wait: "0s"}
+		s.Must(admin.Do(s.Ctx, "ACL", "SETUSER", "default", "-wait").Err())
+		s.expect(http.StatusServiceUnavailable, http.MethodPost, "/asks", ask)
+		s.Must(admin.Do(s.Ctx, "ACL", "SETUSER", "default", "+wait").Err())
+		var again response
+		s.Until("a start to be confirmed", func() bool {
+			again = s.send(http.MethodPost, "/asks", ask)
+			return again.status != http.StatusServiceUnavailable
+		})
+		s.answerOf(again, wire.Allow)
 	}
 }

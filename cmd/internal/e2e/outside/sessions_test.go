@@ -190,3 +190,20 @@ func TestACallersNamesStayOutOfKeysAndRetentionTakesItsRun(t *testing.T) {
 		t.Error("the log has the caller's names")
 	}
 }
+
+func TestASessionThatIsNeverIdleKeepsItsDeclinesAndNotItsPast(t *testing.T) {
+	s := serveWith(t, rig.Options{NoSlack: true, Settings: "retention: 2h"}, "")
+	push := wire.Ask{Tool: "Push", Session: "bot", Wait: "0s"}
+	first := s.gets(wire.Pending, push)
+	s.answers(first.Call, record.Answer{Choice: record.Decline, Reason: "never on main"})
+	runs := map[string]bool{}
+	for range 33 {
+		s.Advance(50 * time.Minute)
+		runs[s.gets(wire.Allow, wire.Ask{Tool: "Read", Session: "bot"}).Run] = true
+	}
+	s.Must(s.App.Runner.Trim(s.Ctx))
+	if len(runs) != 2 || rig.Read(s.Rig, store.Call(first.Call).Get) != nil {
+		t.Errorf("27 hours on, the session has had the runs %v, or its first call is still kept", runs)
+	}
+	s.mentions(s.gets(wire.Deny, push).Reason, "never on main")
+}
