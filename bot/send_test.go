@@ -33,3 +33,9 @@ func TestSlacksRepliesAreSorted(t *testing.T) {
 		}
 	}
 }
+
+func TestAnswersAreDueBeforeSlackGivesUp(t *testing.T) {
+	if latest := max(ackWithin, submitWithin, answerLookUp); latest >= slackPatience {
+		t.Errorf("an answer may take %s, and Slack waits %s", latest, slackPatience)
+	}
+}

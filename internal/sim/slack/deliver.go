@@ -29,7 +29,7 @@ const (
 // Why what a Person did may not have reached the app.
 var (
 	ErrNoConnection = errors.New("the app is not connected")
-	ErrNoAck        = errors.New("the app did not answer within 3 seconds")
+	ErrNoAck        = errors.New("the app did not answer in time")
 )
 
 // envelope is one thing that happened, on its way to the app by either transport.
@@ -67,7 +67,7 @@ func Sign(body []byte, at time.Time) http.Header {
 
 // VerifyURL sends the challenge with which Slack checks an address in HTTP mode.
 func (s *Server) VerifyURL(ctx context.Context, address string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, ackTimeout, ErrNoAck)
+	ctx, cancel := context.WithTimeoutCause(ctx, s.opts.Patience, ErrNoAck)
 	defer cancel()
 	challenge := rand.Text()
 	reply, err := s.post(ctx, address, newEnvelope(kindEvent, object{"type": "url_verification", "challenge": challenge}))
@@ -79,7 +79,7 @@ func (s *Server) VerifyURL(ctx context.Context, address string) error {
 
 // deliver makes one attempt, and returns what the app put in its ack.
 func (s *Server) deliver(ctx context.Context, e envelope) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, ackTimeout, ErrNoAck)
+	ctx, cancel := context.WithTimeoutCause(ctx, s.opts.Patience, ErrNoAck)
 	defer cancel()
 	address, k := s.pickLink()
 	switch {

@@ -5,10 +5,7 @@ import (
 	"time"
 )
 
-const (
-	triggerLife = 3 * time.Second
-	maxStack    = 3
-)
+const maxStack = 3
 
 // surfaces are the open modals and the Home tabs.
 type surfaces struct {

@@ -119,7 +119,7 @@ func (p Person) command(ctx context.Context, command, text string) (*responseURL
 		"command": command, "text": text, "user_id": p.id, "user_name": p.name(),
 		"team_id": TeamID, "team_domain": teamDomain, "channel_id": to.channel, "channel_name": "directmessage",
 		"api_app_id": appID, "is_enterprise_install": fmt.Sprint(p.noTeam),
-		"response_url": s.addressOf(to), "trigger_id": s.newTrigger(p.id, "", triggerLife).id,
+		"response_url": s.addressOf(to), "trigger_id": s.newTrigger(p.id, "", s.opts.Patience).id,
 	}))
 	if err != nil || isEmptyAck(ack) {
 		return to, err

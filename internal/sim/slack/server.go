@@ -41,6 +41,7 @@ type Options struct {
 	Listen     string        // a loopback address; default 127.0.0.1:0
 	Scopes     []string      // of the bot token; nil means all
 	PingEvery  time.Duration // default 10 seconds
+	Patience   time.Duration // for an acknowledgement, and for using a trigger; default Slack's 3 seconds
 	Users      []User        // those with names; any other well-formed id exists too
 	Groups     []Group
 	Banner     string // shown on the page
@@ -74,6 +75,7 @@ type Server struct {
 func Start(opts Options) (*Server, error) {
 	opts.Listen = cmp.Or(opts.Listen, "127.0.0.1:0")
 	opts.PingEvery = cmp.Or(opts.PingEvery, 10*time.Second)
+	opts.Patience = cmp.Or(opts.Patience, ackTimeout)
 	if opts.Scopes == nil {
 		opts.Scopes = allScopes
 	}

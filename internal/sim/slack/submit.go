@@ -36,7 +36,7 @@ func (p Person) submit(ctx context.Context, v View, filled entries) (map[string]
 	}
 	payload := p.interaction("view_submission")
 	payload["view"], payload["response_urls"] = v.wire(filled), []string{}
-	payload["trigger_id"] = s.newTrigger(p.id, "", triggerLife).id
+	payload["trigger_id"] = s.newTrigger(p.id, "", s.opts.Patience).id
 	ack, err := s.deliver(ctx, newEnvelope(kindInteraction, payload))
 	if err != nil {
 		return nil, err

@@ -105,7 +105,7 @@ func (p Person) tapView(ctx context.Context, v View, t tap) error {
 }
 
 func (p Person) sendTap(ctx context.Context, payload object, fromView string, t tap) (*trigger, error) {
-	life := triggerLife
+	life := p.server.opts.Patience
 	if t.expired {
 		life = 0
 	}

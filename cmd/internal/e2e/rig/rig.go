@@ -82,6 +82,8 @@ func New(t testing.TB, options Options) *Rig {
 		r.options.RedisURL = redistest.URL(t)
 	}
 	options.Slack.PingEvery = cmp.Or(options.Slack.PingEvery, 100*time.Millisecond)
+	// A busy machine can miss Slack's three seconds. This is still too short to wait for a Redis or a look-up that hangs.
+	options.Slack.Patience = cmp.Or(options.Slack.Patience, 4800*time.Millisecond)
 	var err error
 	r.Slack, err = slacksim.Start(options.Slack)
 	r.Must(err)

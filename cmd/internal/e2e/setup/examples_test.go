@@ -68,7 +68,7 @@ func TestTheReceiptsTidierRunsOnTheRealFilesystemServer(t *testing.T) {
 	write(t, filepath.Join(r.Files, "inbox/scan.txt"), receipt)
 	write(t, filepath.Join(r.Files, "expenses.csv"), heading)
 	r.Write("receipts", strings.NewReplacer(
-		"anthropic/claude-sonnet-5-5", "local/scripted", "command: npx", fmt.Sprintf("command: %q", offlineNpx(t)), "${RECEIPTS_DIR}", r.Files,
+		"anthropic/claude-sonnet-5-5", "local/scripted", "schedule:", "# schedule:", "command: npx", fmt.Sprintf("command: %q", offlineNpx(t)), "${RECEIPTS_DIR}", r.Files,
 	).Replace(read(t, checkout, "examples/agents/receipts.yaml")))
 	r.Serve()
 

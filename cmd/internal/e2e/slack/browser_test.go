@@ -19,8 +19,8 @@ import (
 	"github.com/assent-bot/assent/internal/view"
 )
 
-const describedTools = `max_live_runs: 9
-schedule: "0 8 1 1 *"
+var describedTools = farSchedule + `
+max_live_runs: 9
 tools:
   office.send: {title: 'send "{args.subject}" to {args.to}', reversibility: irreversible, reach: external}
   office.write: {title: 'rewrite {args.path}', reversibility: costly, reach: private, preview: {tool: office.read, args: {path: change.diff}}}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/record"
@@ -233,3 +234,9 @@ func lacks(t testing.TB, text string, parts ...string) {
 		}
 	}
 }
+
+// farSchedule has no slot while a test runs, whatever the date.
+var (
+	farSlot     = time.Date(time.Now().Year(), time.Now().Month()+6, 1, 8, 0, 0, 0, time.UTC)
+	farSchedule = fmt.Sprintf(`schedule: "0 8 1 %d *"`, farSlot.Month())
+)

@@ -76,8 +76,8 @@ func TestAsksAreAnsweredFromHome(t *testing.T) {
 }
 
 func TestHomeRunsPausesResumesAndRevokes(t *testing.T) {
-	o := open(t, rig.Options{}, `schedule: "0 8 1 1 *"`)
-	o.tapHome(rig.Owner, o.home(rig.Owner, "Next run: 1 Jan 08:00"), "run_now", slacksim.Twice())
+	o := open(t, rig.Options{}, farSchedule)
+	o.tapHome(rig.Owner, o.home(rig.Owner, farSlot.Format("Next run: 2 Jan 15:04")), "run_now", slacksim.Twice())
 	runs := o.runs()
 	if len(runs) != 1 || o.Ended(runs[0]).By != rig.Owner {
 		t.Fatalf("one tap, delivered twice, began the runs %q", runs)
