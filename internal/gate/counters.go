@@ -196,7 +196,8 @@ func (s *step) reserveForAsks(calls []*candidate) {
 
 func (c *claim) measure(tx *store.Tx, apart []record.Share) {
 	if c.counter != "" {
-		c.Used = c.used(tx, apart)
+		counter := tx.Counter(c.counter)
+		c.Used, c.Open = c.used(tx, apart), new(big.Rat).Sub(counter.Reserved(), counter.Holds(apart))
 	}
 }
 
@@ -261,7 +262,8 @@ func (g *Gate) Limits(tx *store.Tx, name string) []view.Limit {
 		for _, limit := range a.limitsOn(learning, tool) {
 			shown := a.showLimit(record.Tool{Name: tool}, limit)
 			if limit.By == "" {
-				shown.Used = tx.Counter(a.counterName(tool, limit, "")).Used(limit.Per)
+				counter := tx.Counter(a.counterName(tool, limit, ""))
+				shown.Used, shown.Open = counter.Used(limit.Per), counter.Reserved()
 			}
 			limits = append(limits, shown)
 		}

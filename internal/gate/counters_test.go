@@ -107,7 +107,7 @@ func TestEverySpellingOfAnOrderIsOneOrder(t *testing.T) {
 	d := refundDesk(t, allowedWithin("{max: 1, by: order, per: 30d}"))
 	d.runs(refundOf(4711, 1))
 	d.runs(refundOf(`"A-1"`, 1))
-	for _, order := range []string{`"4711"`, `4711.0`, `4.711e3`, `" 04711"`, `"a-1"`, `[4711, 4712]`} {
+	for _, order := range []string{`"4711"`, `4711.0`, `4.711e3`, `" 04711"`, `"+4711"`, `"a-1"`, `[4711, 4712]`} {
 		d.answer(d.waits(refundOf(order, 2), "calls for each order", "1 of 1"), record.Decline)
 	}
 	d.runs(refundOf(4712, 1))
@@ -368,4 +368,14 @@ func TestAShareIsFreeInTheCommitThatGivesItBack(t *testing.T) {
 		t.Errorf("the new call is %s: %s", again.State, again.Escalated)
 	}
 	d.wantUsed("160")
+}
+
+func TestACardSaysHowMuchOfALimitIsOnlyReserved(t *testing.T) {
+	t.Parallel()
+	d := refundDesk(t, allowedWithin(dailySum+", {max: 1, by: order, per: 30d}"))
+	d.runs(refundOf(1, 10))
+	repeat := d.waits(refundOf(1, 190), "10 of 200 in 24h used, 190 left")
+	d.answer(d.waits(refundOf(2, 5), "200 of 200 in 24h used (190 by calls that still wait or run), nothing left"), record.Decline)
+	d.answer(repeat, record.Decline)
+	d.runs(refundOf(3, 5))
 }

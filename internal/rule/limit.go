@@ -137,7 +137,7 @@ func (u *Usage) readValues(name string, leaves []leaf) {
 	}
 }
 
-var plainDecimal = regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?$`)
+var plainDecimal = regexp.MustCompile(`^[-+]?[0-9]+(\.[0-9]+)?$`)
 
 // numberIn reads a number, or a string that is plainly one.
 func numberIn(v *value) (number, bool) {
@@ -145,7 +145,7 @@ func numberIn(v *value) (number, bool) {
 		return v.number, true
 	}
 	if text := strings.TrimSpace(v.text); v.kind == kindString && plainDecimal.MatchString(text) {
-		return parseNumber(text)
+		return parseNumber(strings.TrimPrefix(text, "+"))
 	}
 	return number{}, false
 }

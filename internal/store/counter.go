@@ -99,8 +99,11 @@ func (c *Counter) Used(window time.Duration) *big.Rat {
 		c.before[window] = c.spentBefore(c.tx.now.Add(-window))
 	}
 	used := new(big.Rat).Sub(c.spent, c.before[window])
-	return used.Add(used, c.reserved).Sub(used, c.Holds(c.tx.freed))
+	return used.Add(used, c.Reserved())
 }
+
+// Reserved is the part of Used that belongs to calls which are not final.
+func (c *Counter) Reserved() *big.Rat { return new(big.Rat).Sub(c.reserved, c.Holds(c.tx.freed)) }
 
 func (c *Counter) spentBefore(from time.Time) *big.Rat {
 	if c.logged > 0 {

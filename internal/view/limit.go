@@ -15,6 +15,7 @@ type Limit struct {
 	Agent, Tool string
 	Cents       bool     // the tool's title shows the summed argument as money
 	Used        *big.Rat // nil for a limit with by, unless it is about one call's value
+	Open        *big.Rat // the part of Used that calls hold which still wait or run; it may be nil
 }
 
 // Most is the limit's max. One that is no number is zero, and so lets nothing through.
@@ -40,7 +41,11 @@ func (l Limit) Standing() string {
 	if most.Cmp(l.Used) > 0 {
 		left = l.number(new(big.Rat).Sub(most, l.Used))
 	}
-	return fmt.Sprintf("Limit on %s: %s of %s in %s used, %s left", l.subject("this"), l.number(l.Used), l.number(most), Span(l.Per), left)
+	open := ""
+	if l.Open != nil && l.Open.Sign() > 0 {
+		open = " (" + l.number(l.Open) + " by calls that still wait or run)"
+	}
+	return fmt.Sprintf("Limit on %s: %s of %s in %s used%s, %s left", l.subject("this"), l.number(l.Used), l.number(most), Span(l.Per), open, left)
 }
 
 func (l Limit) subject(which string) string {
