@@ -23,7 +23,7 @@ type AuditRow struct {
 	Title       string            `json:"title"`
 	Args        json.RawMessage   `json:"args,omitempty"`
 	PermittedBy record.PermitKind `json:"permitted_by,omitempty"`
-	Permit      string            `json:"permit,omitempty"` // which rule or grant
+	Permit      string            `json:"permit,omitempty"` // which rule or grant, or the call that it undoes or previews
 	Answers     []AuditAnswer     `json:"answers"`
 	Reason      string            `json:"reason,omitempty"`
 	Outcome     string            `json:"outcome"`
@@ -102,8 +102,11 @@ func auditRow(run *record.Run, call *record.Call) AuditRow {
 	}
 	if permit := call.Permit; permit != nil {
 		row.PermittedBy, row.Permit = permit.Kind, permit.Ref
-		if (permit.Kind == record.ByRule || permit.Kind == record.ByHold) && call.Verdict.Line > 0 {
+		switch kind := permit.Kind; {
+		case (kind == record.ByRule || kind == record.ByHold) && call.Verdict.Line > 0:
 			row.Permit = fmt.Sprintf("line %d", call.Verdict.Line)
+		case kind == record.ByRevert || kind == record.ByPreview:
+			row.Permit = call.Of
 		}
 	}
 	for _, yes := range call.Agreed {
@@ -114,6 +117,7 @@ func auditRow(run *record.Run, call *record.Call) AuditRow {
 	}
 	if call.Kind == record.UndoCall {
 		row.Answers = append(row.Answers, AuditAnswer{ID: run.By, Choice: "revert", At: run.Began})
+		row.Reason = cmp.Or(row.Reason, run.Words)
 	}
 	if d := call.Decision; d != nil && call.State != record.Refused { // a refused repeat holds the decision about an earlier call
 		row.Reason = cmp.Or(d.Reason, row.Reason)

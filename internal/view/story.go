@@ -39,6 +39,7 @@ type StoryCall struct {
 	Review    *record.Review   `json:"review,omitempty"`
 	State     record.State     `json:"state"`
 	Judged    string           `json:"judged,omitempty"` // why it asked, or needed no card
+	Agreed    []string         `json:"agreed,omitempty"` // everyone who said yes, where one was not enough
 	Decision  *record.Decision `json:"decision,omitempty"`
 	Why       string           `json:"why,omitempty"` // it was refused or cancelled, or its outcome is unknown
 	Result    string           `json:"result,omitempty"`
@@ -50,7 +51,13 @@ type StoryCall struct {
 func StoryCallOf(call *record.Call) StoryCall {
 	shown := StoryCall{
 		ID: call.ID, Tool: call.Tool, Kind: call.Kind, Arguments: argsOf(call), Folder: call.Folder, Review: call.Review, State: call.State,
-		Judged: cmp.Or(call.Escalated, call.Verdict.Why), Why: call.Why, Result: call.Excerpt,
+		Judged: cmp.Or(call.Escalated, call.Verdict.Why), Why: call.Why,
+	}
+	if call.State.Sent() { // a declined call's excerpt is its reason
+		shown.Result = call.Excerpt
+	}
+	if quorum := QuorumOf(call); quorum != nil {
+		shown.Agreed = quorum.Agreed
 	}
 	if call.Decision != nil && call.Cause != record.DeclinedBefore {
 		shown.Decision = new(*call.Decision)
@@ -95,7 +102,8 @@ func (s *Story) Details() string {
 
 func (c StoryCall) write(out *strings.Builder, place string) {
 	fmt.Fprintf(out, "Call %s, %s: %s %s\n", place, c.State, OneLine(c.Tool), OneLine(string(c.Arguments)))
-	lines := append(Account(c.Review), Field{Name: "Folder", Value: c.Folder}, Field{Name: "Judged", Value: c.Judged})
+	lines := append(Account(c.Review), Field{Name: "Folder", Value: c.Folder}, Field{Name: "Judged", Value: c.Judged},
+		Field{Name: "Agreed", Value: strings.Join(c.Agreed, ", ")})
 	if answer := c.Decision; answer != nil {
 		lines = append(lines, Field{Name: "Answered", Value: string(answer.Choice) + ", by " + answer.By}, Field{Name: "Their reason", Value: answer.Reason})
 	}

@@ -20,7 +20,7 @@ func rulesCommand(sh *shell) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "rules [AGENT]", GroupID: policy, Args: takes("[AGENT]"), ValidArgsFunction: sh.completeAgent,
 		Short:   "List or revoke the rules that admins have accepted",
-		Example: "  assent rules\n  assent rules --patch | git apply\n  assent rules revoke p4q7r2st5uvw",
+		Example: "  assent rules\n  assent rules --patch | git apply --allow-empty\n  assent rules revoke p4q7r2st5uvw",
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use: "revoke ID", Args: takes("ID"), Short: "End an accepted rule, and take it out of the agent's file", Example: "  assent rules revoke p4q7r2st5uvw",

@@ -207,3 +207,19 @@ func TestASessionThatIsNeverIdleKeepsItsDeclinesAndNotItsPast(t *testing.T) {
 	}
 	s.mentions(s.gets(wire.Deny, push).Reason, "never on main")
 }
+
+func TestTheFullLogHasEveryYesAndNoResultOfACallThatWasNotSent(t *testing.T) {
+	s := serve(t, "rules:\n  - {tool: Pay, action: always_ask, approvals: 2}")
+	push := s.gets(wire.Pending, asking("1", "Push", `{}`))
+	s.answers(push.Call, record.Answer{Choice: record.Decline, Reason: "not on Friday"})
+	pay := s.gets(wire.Pending, asking("2", "Pay", `{}`))
+	card := s.Card("Pay")
+	for _, owner := range []string{rig.Owner, rig.Second} {
+		s.Must(s.Slack.As(owner).Tap(s.Ctx, card, "approve"))
+	}
+	s.reaches(pay.Call, record.Ready)
+	story, _, _ := s.CLI("log", push.Run, "--full")
+	if s.mentions(story, "Their reason: not on Friday", "Agreed: ", rig.Owner, rig.Second); strings.Contains(story, "It returned") {
+		t.Errorf("no call was sent, but the log says:\n%s", story)
+	}
+}

@@ -76,18 +76,22 @@ func TestTheAuditNamesWhoActedOnEachCallAndNobodyElse(t *testing.T) {
 	_, err = second.Submit(o.Ctx, form, slacksim.Form{Text: map[string]string{"path": "final.txt"}})
 	o.Must(err)
 	o.Ended(run)
-	o.Tap(o.Offering("revert", "move"), "revert")
+	o.cli("revert", run, "--reason", "wrong folder")
 	o.Until("the undo", func() bool { return len(o.Calls("move")) == 2 })
 
 	var got []string
-	for _, row := range printed[[]view.AuditRow](o, "audit") {
+	rows := printed[[]view.AuditRow](o, "audit")
+	for _, row := range rows {
 		acts := ""
 		for _, answer := range row.Answers {
 			acts += string(answer.Choice) + " by " + answer.ID
 		}
 		got = append(got, acts)
 	}
-	if want := []string{"decline by " + rig.Owner, "", "edit by " + rig.Second, "approve by " + rig.Second, "", "revert by " + rig.Owner}; !slices.Equal(got, want) {
-		t.Errorf("the audit has %q, not %q", got, want)
+	if want := []string{"decline by " + rig.Owner, "", "edit by " + rig.Second, "approve by " + rig.Second, ""}; len(got) != 6 || !slices.Equal(got[:5], want) {
+		t.Fatalf("the audit has %q, not %q and an undo", got, want)
+	}
+	if undo := rows[5]; !strings.HasPrefix(got[5], "revert by cli:") || undo.Reason != "wrong folder" || undo.Permit != rows[4].Call {
+		t.Errorf("the undo's row is %+v", undo)
 	}
 }
