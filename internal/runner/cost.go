@@ -63,14 +63,14 @@ func spentToday(tx *store.Tx, agent *config.Agent) record.Money {
 }
 
 // costLimit names the max_cost that a run's next step would pass, or is empty. A step seldom costs less than the one before it.
-func costLimit(agent *config.Agent, run *record.Run, today record.Money) string {
+func (r *Runner) costLimit(agent *config.Agent, run *record.Run, today record.Money) string {
 	passes := func(spent, most record.Money) bool {
 		return most != "" && (spent.Compare(most) >= 0 || spent.Plus(run.StepCost).Compare(most) > 0)
 	}
 	switch perRun, perDay := record.Money(agent.MaxCost.Run), record.Money(agent.MaxCost.Day); {
 	case passes(run.Cost, perRun):
 		return "max_cost of " + perRun.String() + " for a run"
-	case passes(today, perDay):
+	case passes(today, perDay) && !r.dry():
 		return "max_cost of " + perDay.String() + " for a day"
 	}
 	return ""

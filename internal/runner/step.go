@@ -127,7 +127,7 @@ func (r *Runner) step(ctx context.Context, lease *store.Lease) error {
 	case p.run.Usage.Counted()+p.run.StepTokens >= agent.MaxTokens: // a step seldom costs less than the one before it
 		p.limit = "max_tokens of " + text.Number(agent.MaxTokens)
 	default:
-		p.limit = costLimit(agent, p.run, p.spentToday)
+		p.limit = r.costLimit(agent, p.run, p.spentToday)
 	}
 	if p.limit != "" && len(p.run.Steps) == 0 { // it has nothing to report
 		return finish(record.RunFailed, "it could not begin within its "+p.limit)

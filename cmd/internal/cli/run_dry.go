@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,9 @@ func (sh *shell) dryRun(cmd *cobra.Command, trial dryrun.Trial) error {
 	site := dryrun.Site{Settings: settings, Log: slog.NewTextHandler(sh.errs, &slog.HandlerOptions{Level: slog.LevelWarn})}
 	if site.Catalog, err = trial.Catalog(settings); err != nil {
 		return err
+	}
+	if site.Catalog.LastGood(trial.Agent).Outside {
+		return fmt.Errorf("%s is an outside agent, so it has no dry run; `assent explain` says what its rules would do with a call", trial.Agent)
 	}
 	// Opening a private Redis that was never used would leave one behind.
 	if !usesPrivateRedis(settings) || !absent(settings.DataDir) {

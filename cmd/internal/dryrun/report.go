@@ -55,7 +55,7 @@ func (r *Report) String() string {
 	if answer := strings.TrimSpace(r.Answer); answer != "" {
 		fmt.Fprintf(&out, "| %s\n", view.Indent(answer, "| "))
 	}
-	fmt.Fprintf(&out, "This was a dry run: %d of %s ran, and nothing was kept. It used %s.\n", sent, text.Count(len(r.calls), "call"), text.Count(r.Tokens, "token"))
+	fmt.Fprintf(&out, "This was a dry run: %d of %s ran, and nothing was kept. It used %s.\n", sent, text.Count(len(r.calls), "call"), cmp.Or(r.Spent(), "no tokens"))
 	return out.String()
 }
 

@@ -116,3 +116,14 @@ func TestADryRunTriesAFileThatIsNotInPlace(t *testing.T) {
 		t.Errorf("the server got %v", calls)
 	}
 }
+
+func TestADryRunShowsItsCostAndIsOutsideTheDaysBudget(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	r.Agent("price: {input: 1000, output: 1000}\nmax_cost: {day: 0.001}\n" + dryAgent)
+	look := rig.Step{rig.Call("search", `{"query":"a"}`)}
+	out, errs, code := r.CLI("run", "bea", "--dry-run", "--input", r.Input(modelsim.Steps(look, look, look)))
+	if expectInOrder(t, out+errs, "3 of 3 calls ran", ", cost "); code != 0 {
+		t.Errorf("it exited %d", code)
+	}
+}
