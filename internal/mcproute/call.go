@@ -36,6 +36,11 @@ func (rt *Route) call(w http.ResponseWriter, r *http.Request, agent *config.Agen
 		refuse(w, m.ID, m.errorStatus(http.StatusBadRequest), &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "a call needs params.name"})
 		return
 	}
+	from := originOf(r, agent, m)
+	if rt.ended(r.Context(), from) { // this status has a client begin another
+		refuse(w, m.ID, http.StatusNotFound, &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: "this session has ended; initialize a new one"})
+		return
+	}
 	out, err := openStream(w, r, m)
 	if err != nil {
 		return
@@ -46,7 +51,7 @@ func (rt *Route) call(w http.ResponseWriter, r *http.Request, agent *config.Agen
 	defer giveUp()
 	defer context.AfterFunc(rt.Running, giveUp)()
 
-	c := &calling{Route: rt, agent: agent, from: originOf(r, agent, m), request: m, connected: connected, wanted: wanted}
+	c := &calling{Route: rt, agent: agent, from: from, request: m, connected: connected, wanted: wanted}
 	stop := out.keepAlive(hangUp)
 	result := c.run()
 	stop()

@@ -71,6 +71,15 @@ func (o origin) gaveUp(tx *store.Tx, id json.RawMessage) bool {
 	return o.id != "" && len(store.GetAll(tx, store.GivenUp, []string{o.request(id), o.whole()})) > 0
 }
 
+// ended reports whether the client has ended its session. If Redis cannot say, the commit that judges a call will.
+func (rt *Route) ended(ctx context.Context, o origin) bool {
+	if o.id == "" {
+		return false
+	}
+	at, _ := store.Read(ctx, rt.Store, store.GivenUp(o.whole()).Peek)
+	return at != nil
+}
+
 // cancel withdraws a call on whichever replica it waits. One that has started or ended is left alone.
 func (rt *Route) cancel(w http.ResponseWriter, r *http.Request, agent *config.Agent, m *message) {
 	o := originOf(r, agent, m)

@@ -130,7 +130,9 @@ func TestACallWhoseCallerHasGoneNeverRuns(t *testing.T) {
 				t.Errorf("DELETE gets %d", ended.status)
 			}
 			r.fails("NOT RUN")
-			r.write("afterwards").fails("NOT RUN")
+			if late := r.write("afterwards"); late.status != http.StatusNotFound || rig.Read(s.Rig, store.Asks("bea").Count) > 0 {
+				t.Errorf("a call in the ended session gets %d, or asks", late.status)
+			}
 		},
 	} {
 		call := s.connect().write(name)
