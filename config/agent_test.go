@@ -189,6 +189,7 @@ var badMeanings = []badAgent{
 	{head + "mcpServers: {}", 5, "the same as servers on line 4"},
 	{withServer("{url: 'http://b', httpUrl: 'http://c'}"), 4, "the same as url"},
 	{withServer("{command: a, includeTools: []}"), 4, "list is empty"},
+	{withServer("{command: a, concurrency: 1,000}"), 4, "a comma ends a value"},
 	{withServer("{command: a, excludeTools: delete}"), 4, "expected a list"},
 	{withServer("{command: a, disabled: 'true please'}"), 4, "true or false"},
 	{withServer("{command: a, sandboxEnabled: true}"), 4, "outside a sandbox"},

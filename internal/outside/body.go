@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -104,6 +105,9 @@ func decode(r *http.Request, into any, example string) error {
 	err := Decode(r.Body, into)
 	r.Body = http.NoBody
 	if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is && wrong.Field != "" {
+		if wrong.Type.Kind() == reflect.String {
+			return malformed("%s cannot be a JSON %s; write it as text, in quotes", wrong.Field, wrong.Value)
+		}
 		return malformed("%s cannot be a JSON %s; send an object such as %s", wrong.Field, wrong.Value, example)
 	} else if err != nil {
 		return malformed("the body must be a JSON object such as %s: %s", example, text.Cut(err.Error(), 200))

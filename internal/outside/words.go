@@ -23,6 +23,8 @@ func Reason(call *record.Call) string {
 	case call.State == record.Expired:
 		return "NOT RUN. The ask expired: " + call.Why + ". That is silence, not a person's judgement of the call. " +
 			"Do not repeat it in this session; say in your report that it is left undone."
+	case call.Cause == record.ByCaller && call.CallerRuns():
+		return "NOT RUN. The ask was withdrawn: " + call.Why + ". To ask again, use a new id."
 	case call.Cause == record.ByCaller:
 		return "NOT RUN. The ask was withdrawn: " + call.Why + "."
 	}

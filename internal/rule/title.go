@@ -92,14 +92,20 @@ func brief(v *value) string {
 	}
 }
 
-var filtered = regexp.MustCompile(`(\{(?:args|preview|result)[^{}|]*)\|([^{}]*)\}`)
+var (
+	filtered = regexp.MustCompile(`(\{(?:args|preview|result)[^{}|]*)\|([^{}]*)\}`)
+	rootless = regexp.MustCompile(`\{ *(\w+) *\| *cents *\}`)
+)
 
 // title warns of the filters that do nothing, and returns the title without any. They are no error, since an argument's name may hold a bar.
 func (in *inspection) title(entry factsEntry) string {
 	for _, match := range filtered.FindAllStringSubmatch(entry.Title, -1) {
 		if match[2] != "cents" || strings.HasSuffix(match[1], " ") {
-			in.warn(entry.Line, "%q has an unknown filter, so a title shows ? there. The only filter is cents, as in {args.amount|cents}", text.Cut(match[0], shortText))
+			in.warn(entry.Line, "%q has an unknown filter, so a title shows ? there. The only filter is cents, with no spaces, as in {args.amount|cents}", text.Cut(match[0], shortText))
 		}
+	}
+	for _, match := range rootless.FindAllStringSubmatch(entry.Title, -1) {
+		in.warn(entry.Line, "a title shows %q as it stands. Write {args.%s|cents}", match[0], match[1])
 	}
 	for _, template := range []*config.CallTemplate{entry.Preview, entry.Undo} {
 		if template != nil && filtered.Match(template.Args) {

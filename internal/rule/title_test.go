@@ -46,3 +46,16 @@ func TestOnlyShortPinnedValuesThatTheSchemaDidNotOfferAreTraced(t *testing.T) {
 		}
 	}
 }
+
+func TestAFilterThatDoesNothingIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	for title, want := range map[string]string{
+		"{args.amount|cents}": "", "{args.amount|euros}": "unknown filter", "{args.amount | cents}": "no spaces", "{amount|cents}": "Write {args.amount|cents}",
+	} {
+		said := ""
+		for _, warning := range titled(title).Warnings(nil) {
+			said += warning.Message
+		}
+		mentions(t, title, said, want)
+	}
+}

@@ -30,11 +30,21 @@ var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) er
 // StatusError is a reply that refuses the request.
 type StatusError struct {
 	Status  int
-	Message string
+	Message string // Assent's own; a proxy's reply has none
+
+	url, agent string
 }
 
+// Error says what to mend where the reply speaks of HTTP, which a user of the commands does not write.
 func (e *StatusError) Error() string {
-	return fmt.Sprintf("Assent answered %d: %s", e.Status, cmp.Or(e.Message, http.StatusText(e.Status)))
+	why := cmp.Or(e.Message, http.StatusText(e.Status))
+	switch {
+	case e.Status == http.StatusUnauthorized:
+		why = fmt.Sprintf("%s has no agent %s with that token. Use the token that the agent's file names, and restart the daemon after a change to .env", e.url, e.agent)
+	case e.Status == http.StatusNotFound && e.Message == "":
+		why = e.url + " has no such route. Give the daemon's address without /v1, as in http://127.0.0.1:8642"
+	}
+	return fmt.Sprintf("Assent answered %d: %s", e.Status, why)
 }
 
 // HasStatus reports whether err is a reply with that status.
@@ -98,7 +108,7 @@ func send[Reply any](ctx context.Context, c Connection, method, route string, bo
 	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusAccepted {
 		var refusal wire.Error
 		_ = json.Unmarshal(data, &refusal) // a proxy's error page says no more than its status
-		return reply, &StatusError{Status: response.StatusCode, Message: refusal.Error}
+		return reply, &StatusError{Status: response.StatusCode, Message: refusal.Error, url: c.URL, agent: c.Agent}
 	}
 	if err := json.Unmarshal(data, &reply); err != nil {
 		return reply, fmt.Errorf("the reply from %s is not Assent's: %w", c.URL, err)

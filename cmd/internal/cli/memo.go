@@ -31,7 +31,7 @@ func memoCommand(sh *shell) *cobra.Command {
 		return a.Gate.Memo(tx, args[0]), checkMemoOf(tx, a, args)
 	}, func(versions []record.MemoVersion) {
 		if len(versions) == 0 {
-			sh.printf("There is no memo. An agent keeps one if its file has `memory: true`.\n")
+			sh.printf("There is no memo. An agent with `memory: true` has one once a run has written it and ended.\n")
 		}
 		for _, version := range versions {
 			sh.printf("From run %s, %s:\n| %s\n", version.Run, clock(version.At), view.Indent(version.Text, "| "))

@@ -31,7 +31,7 @@ const (
 	hintAccepted = "The rule is in Bea's file; the terminal shows the diff. One more mail is on its way."
 	hintLearned  = "Bea now replies without asking, but only where the rule says."
 	hintNoRule   = "No rule was accepted, so Bea goes on asking."
-	hintOutside  = "Next, a coding agent that runs elsewhere asks to run a command. Approve or decline it."
+	hintOutside  = "Next, a coding agent that runs elsewhere asks to run a command. Approve or decline it, as Owner."
 	hintReply    = `Last, tap Reply on one of Bea's reports, and write "` + suggestedReply + `".`
 	hintReplied  = "Bea went on from that conversation. The card says that the address came from an owner. Approve it."
 	hintEnd      = "That is the demo: look at the Home tab, or press Ctrl-C in the terminal."

@@ -102,7 +102,8 @@ func TestAnyReplyButAYesIsADeny(t *testing.T) {
 	for reply, part := range map[string]string{
 		dropped: "cannot reach", "200": "not Assent's", "200 <html>": "not Assent's", `200 {"decision": "allow"`: "not Assent's",
 		"200 {}": "no decision", "200 null": "no decision", `200 {"decision": "yes", "args": {}}`: "no decision", `200 {"decision": "allow"}`: "no decision",
-		`200 {"decision": "deny"}`: "not approved", `401 {"error": "wrong token"}`: "wrong token", "429": "429", "502 <html>": "Bad Gateway",
+		`200 {"decision": "deny"}`: "not approved", `401 {"error": "send a token"}`: "with that token", "404 page not found": "without /v1",
+		"429": "429", "502 <html>": "Bad Gateway",
 		"307" + allowed[3:]: "307", "500" + allowed[3:]: "500",
 	} {
 		for _, client := range Names() {

@@ -131,6 +131,8 @@ func (f *Fields) Done() bool {
 			fix = slashComment
 		} else if strings.Contains(entry.Key, ":") {
 			fix = "put a space after the colon"
+		} else if entry.Null() && strings.Trim(entry.Key, "0123456789.") == "" {
+			fix = "a comma ends a value here, so write a number as 100000 or 0.50"
 		}
 		doc.add(entry.Line, fmt.Sprintf("unknown key %.80q; %s", entry.Key, fix))
 		meant = append(meant, nearest(entry.Key, f.known))
