@@ -149,7 +149,7 @@ func (c *condition) passes(in *call) bool {
 		return result == yes || result == doubt && c.guards
 	}
 	for i := range leaves {
-		if c.guards && c.catches(&leaves[i], in.schema) {
+		if c.guards && c.catches(&leaves[i]) {
 			return true
 		}
 		if !c.guards && !c.admits(&leaves[i]) {
@@ -177,7 +177,7 @@ func (c *condition) admits(l *leaf) bool {
 }
 
 // catches is the guarding side.
-func (c *condition) catches(l *leaf, s *schema) bool {
+func (c *condition) catches(l *leaf) bool {
 	switch {
 	case l.source == unreadable:
 		return true
@@ -186,7 +186,7 @@ func (c *condition) catches(l *leaf, s *schema) bool {
 	case !c.valued, l.source == givenNull && c.takesNull:
 		return true
 	case l.value == nil || l.source == givenNull || l.source == absent && l.unsure:
-		if c.bounded() && (l.declared || c.assumed && !s.top.listsAll()) {
+		if c.bounded() && (l.declared || c.assumed && !l.ruledOut) {
 			return true // an amount left out often means all of it
 		}
 	}

@@ -43,6 +43,7 @@ type leaf struct {
 	source   source
 	unsure   bool // a server may or may not read the value from here
 	declared bool // the schema has this argument; set only where the call gives no value
+	ruledOut bool // the schema lists what there is, and this is not among it
 	hollow   bool // the value is or holds an empty list
 	value    *value
 	items    []item
@@ -129,7 +130,7 @@ func reach(v *value, s shape, path string, from leaf) []leaf {
 		return reachDefault(s, path, from)
 	case kindList:
 		if len(v.items) == 0 {
-			return []leaf{{source: absent}}
+			return []leaf{{source: absent, ruledOut: from.ruledOut || s.declared()}}
 		}
 		var leaves []leaf
 		items := s.items()
@@ -169,7 +170,9 @@ func reachMembers(object *value, s shape, path string, from leaf) []leaf {
 func arrive(v *value, parent shape, name, rest string, from leaf) []leaf {
 	switch {
 	case rest != "":
-		return reach(v, parent.property(name), rest, from)
+		child := parent.property(name)
+		from.ruledOut = from.ruledOut || !child.declared() && parent.listsAll()
+		return reach(v, child, rest, from)
 	case v.kind == kindNull:
 		from.source = max(from.source, givenNull)
 		return reachDefault(parent, name, from)
@@ -183,6 +186,7 @@ func reachDefault(s shape, path string, from leaf) []leaf {
 	key, rest := firstStep(s, path)
 	child := s.property(key)
 	from.declared = child.declared()
+	from.ruledOut = from.ruledOut || !from.declared && s.listsAll()
 	var leaves []leaf
 	for _, v := range child.defaults() {
 		leaves = append(leaves, arrive(v, s, key, rest, from)...)

@@ -31,7 +31,7 @@ func permits(action config.Action) bool {
 
 func compileRule(r *config.Rule) matcher {
 	m := matcher{tool: toolPattern(r.Tool), rule: r}
-	named := !strings.ContainsAny(r.Tool[strings.LastIndex(r.Tool, ".")+1:], "*?[") // as in *.refund, but not in pay.*
+	named := !strings.HasSuffix(r.Tool, "*") // as in *refund, but not in pay.*
 	for _, name := range slices.Sorted(maps.Keys(r.When)) {
 		c := compileCondition(name, r.When[name], !permits(r.Action))
 		c.assumed = named

@@ -313,11 +313,11 @@ func TestCallersWaitThroughAnOutageOfRedis(t *testing.T) {
 }
 
 func TestLeavingOutAnAmountPassesNoGuardOnIt(t *testing.T) {
-	s := serveWith(t, rig.Options{Settings: "rules:\n  - {tool: '*.payout', when: {amount: {min: 500}}, action: block}\n"}, `rules:
+	s := serveWith(t, rig.Options{Settings: "rules:\n  - {tool: '*payout', when: {amount: {min: 500}}, action: block}\n"}, `rules:
   - {tool: Pay, when: {amount: {min: 500}}, action: block}
   - {tool: "*", when: {size: {min: 500}}, action: block}
   - {tool: "*", action: allow}`)
-	for tool, want := range map[string]wire.Decision{"Pay": wire.Deny, "bank.payout": wire.Deny, "Look": wire.Allow} {
+	for tool, want := range map[string]wire.Decision{"Pay": wire.Deny, "bank.payout": wire.Deny, "payout": wire.Deny, "Look": wire.Allow} {
 		s.gets(want, wire.Ask{Tool: tool, Args: json.RawMessage(`{"order":"1"}`)})
 		s.gets(wire.Allow, wire.Ask{Tool: tool, Args: json.RawMessage(`{"order":"1","amount":5}`)})
 	}
