@@ -22,7 +22,15 @@ const (
 	mostClimbs   = 3 // out of objects that hold nothing else
 )
 
-var secretName = regexp.MustCompile(`(?i)(password|passwd|secret|token|api_?key|private_?key|authorization)"?$`)
+const secretWord = `(?i)(?:password|passwd|secret|token|authorization|(?:api|private|secret|access)[_-]?key)`
+
+var (
+	secretName = regexp.MustCompile(secretWord + `"?(?:$|[.\[])`) // at any step of a path
+	secretPair = regexp.MustCompile(`(` + secretWord + `["']?[ \t]*[:=][ \t]*)(?:"(?:[^"\\]|\\.)*"?|(?:Bearer |Basic )?[^\s,&]+)`)
+)
+
+// maskNamed hides what follows a name such as password in free text.
+func maskNamed(s string) string { return secretPair.ReplaceAllString(s, "${1}"+mask.Mark) }
 
 // read cuts the record about a value out of a result. It is nil if the value stands only inside a secret.
 func read(about Value, result *Text, secrets *mask.Masker) *record.Reading {
@@ -41,7 +49,7 @@ func read(about Value, result *Text, secrets *mask.Masker) *record.Reading {
 		}
 		leaves := recordAround(body, found)
 		if leaves == nil {
-			reading.Text = linesAround(body, found)
+			reading.Text = maskNamed(linesAround(body, found))
 			return reading
 		}
 		// Many servers answer with JSON inside a string.
@@ -100,6 +108,7 @@ func keep(reading *record.Reading, leaves []Leaf, wanted *index, secrets *mask.M
 		} else {
 			field.Value = text.Cut(field.Value, limit)
 		}
+		field.Value = maskNamed(field.Value)
 		room -= len(field.Path) + len(field.Value)
 		reading.Fields = append(reading.Fields, field)
 	}

@@ -205,3 +205,20 @@ func BenchmarkEvidence(b *testing.B) {
 		}
 	}
 }
+
+func TestWhatIsNamedLikeASecretIsMaskedInARecord(t *testing.T) {
+	for _, body := range []string{
+		`{"id":"4711","secret_key":"hunter2"}`, `{"id":"4711","SecretAccessKey":"hunter2"}`, `{"id":"4711","x-api-key":"hunter2"}`,
+		`{"id":"4711","token":{"value":"hunter2"}}`, `{"id":"4711","password":["hunter2"]}`, `{"id":"4711","config":"{\"password\":\"hunter2\"}"}`,
+		`{"id":"4711","password":"my hunter2","notes":"cut sho`, "id: 4711\npassword: hunter2", "4711 at https://a.example/?token=hunter2&a=1",
+		"id: 4711\nAuthorization: Bearer hunter2",
+	} {
+		if got := shown(evidenceOf(word("4711"), mask.New(), result(1, "{}", body)).Read); strings.Contains(got, "hunter2") || !strings.Contains(got, mask.Mark) {
+			t.Errorf("%s is shown as %s", body, got)
+		}
+	}
+	const plain = `{"id":"4711","tokens_used":12,"secretary":"Ana","authorization_status":"held"}`
+	if got := shown(evidenceOf(word("4711"), mask.New(), result(1, "{}", plain)).Read); strings.Contains(got, mask.Mark) {
+		t.Errorf("%s is shown as %s", plain, got)
+	}
+}
