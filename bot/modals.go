@@ -101,8 +101,7 @@ func (t *tap) details(tx *store.Tx, message string) (string, error) {
 	switch subject, id := record.SplitMessage(message); subject {
 	case record.CardSubject:
 		if card := view.LoadCard(tx, t.catalog, id); card != nil {
-			owners, _ := view.Audience(t.settings, t.catalog, store.Card(id).OrNew(tx))
-			return card.Details(), view.CheckOwner(card.Agent, owners, t.answerer(id))
+			return card.Details(), t.gate.CheckAnswerer(tx, store.Card(id).OrNew(tx), t.answerer(id))
 		}
 	case record.ClosingSubject:
 		if run := store.Run(id).Peek(tx); run != nil {

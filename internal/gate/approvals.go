@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assent-bot/assent/config"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/rule"
 	"github.com/assent-bot/assent/internal/store"
@@ -102,7 +103,7 @@ func stillAgreed(call *record.Call, eligible []string) []record.Agreement {
 // approvalObjection says why a ready call lacks the people that the rules now ask for, or is empty.
 func (a *agent) approvalObjection(call *record.Call, now rule.Verdict) string {
 	verdict := raised(call.Verdict, now)
-	if !verdict.Joint() {
+	if !verdict.Joint() || now.Action == config.Allow && !stored(now).Joint() {
 		return ""
 	}
 	var backups []string
@@ -113,7 +114,7 @@ func (a *agent) approvalObjection(call *record.Call, now rule.Verdict) string {
 	if agreed >= max(verdict.Approvals, 1) {
 		return ""
 	}
-	return fmt.Sprintf("the rules now need the yes of %s, and it has %d that count", needed(verdict), agreed)
+	return fmt.Sprintf("it needs the yes of %s, and by the rules as they are now it has %d that count", needed(verdict), agreed)
 }
 
 // hostObjection says why a preview or an undo, which raise no card, cannot be made. It is empty if it can.

@@ -213,6 +213,7 @@ func TestApproversWhoAreNamedWhileACardWaitsCanAnswerIt(t *testing.T) {
 		d.file(twoOf(`"@finance"`))
 		d.turnsAway(slackOwner, record.Approve, call.Card, "you are not one")
 		d.turnsAway(member("U0OLD1"), record.Approve, call.Card, "Only the owners")
+		d.update(func(tx *store.Tx) error { return d.CheckAnswerer(tx, store.Card(call.Card).Get(tx), fay) })
 		d.must(d.say(fay, record.Approve, call.Card))
 		d.wantState(call.ID, record.Waiting)
 		d.must(d.say(fred, record.Approve, call.Card))
@@ -247,7 +248,32 @@ func TestApproversWhoseRuleIsRemovedNoLongerCount(t *testing.T) {
 	call := d.one(refundOf(1, 500))
 	d.must(d.say(fay, record.Approve, call.Card))
 	d.file("rules:\n  - {tool: mail.refund, action: always_ask}\n" + other)
-	d.turnsAway(fred, record.Approve, call.Card, "you are not one")
+	d.turnsAway(fred, record.Approve, call.Card, "Only the owners")
+	d.turnsAway(fred, record.Decline, call.Card, "Only the owners")
 	d.must(d.say(slackOwner, record.Approve, call.Card))
 	d.wantState(call.ID, record.Waiting)
+}
+
+func TestAnApprovedCallStillRunsOnceItsRuleAllowsIt(t *testing.T) {
+	t.Parallel()
+	d := refundDesk(t, twoOf(`"@finance"`))
+	call := d.one(refundOf(1, 500))
+	d.must(d.say(fay, record.Approve, call.Card))
+	d.must(d.say(fred, record.Approve, call.Card))
+	if d.file("rules: [{tool: mail.refund, action: allow}]"); !d.send(call) {
+		t.Errorf("it was cancelled: %s", d.stored(call.ID).Why)
+	}
+}
+
+func TestLeavingOutANestedAmountPassesNoGuardOnIt(t *testing.T) {
+	t.Parallel()
+	for body, want := range map[string]record.State{
+		`{"type":"object"}`:                            record.Refused,
+		`{"type":"object","properties":{"amount":{}}}`: record.Refused,
+		`{"type":"object","properties":{"order":{}}}`:  record.Ready,
+	} {
+		d := newDesk(t, "rules:\n  - {tool: mail.refund, when: {body.amount: {min: 500}}, action: block}\n  - {tool: mail.refund, action: allow}")
+		d.brief.Tools = append(d.brief.Tools, record.Tool{Name: "mail.refund", Schema: []byte(`{"type":"object","properties":{"body":` + body + `}}`), Fingerprint: "first"})
+		d.wantState(d.one(request("refund", `{"body":{"order":1}}`)).ID, want)
+	}
 }

@@ -29,7 +29,7 @@ func (g *Gate) question(tx *store.Tx, id string, actor record.Actor) (*question,
 	if q.card == nil || q.memory == nil {
 		return nil, record.Refuse(record.NotFound, "This ask is no longer valid; nothing ran because of your answer")
 	}
-	if err := g.checkAnswerer(tx, q.card, actor); err != nil {
+	if err := g.CheckAnswerer(tx, q.card, actor); err != nil {
 		return nil, err
 	}
 	q.calls = store.GetAll(tx, store.Call, q.card.Calls)

@@ -41,7 +41,7 @@ func (g *Gate) decline(tx *store.Tx, q *question, answer record.Answer) (aside r
 		decision.Took = 0
 		for _, card := range store.GetAll(tx, store.Card, q.memory.Cards) {
 			if waiting := waitingOn(tx, card); len(waiting) > 0 && record.StepOf(card.ID) == record.StepOf(q.card.ID) && tx.Before(card.Deadline) &&
-				g.checkAnswerer(tx, card, answer.Actor) == nil {
+				g.CheckAnswerer(tx, card, answer.Actor) == nil {
 				g.turnDown(tx, q.memory, waiting, decision)
 				refresh(tx, card)
 			}

@@ -22,11 +22,15 @@ func (g *Gate) checkAdmin(actor record.Actor) error {
 	return nil
 }
 
-// checkAnswerer refuses anyone who may not answer a card.
-func (g *Gate) checkAnswerer(tx *store.Tx, card *record.Card, actor record.Actor) error {
-	people, _ := view.Audience(g.settings, g.catalog, card)
+// CheckAnswerer refuses anyone who may not answer a card. While it is open, its approvers are those whom the rules name now.
+func (g *Gate) CheckAnswerer(tx *store.Tx, card *record.Card, actor record.Actor) error {
+	a, judged := g.lastGood(card.Agent), *card
+	if a != nil && !card.Closed {
+		judged.Approvers = nil
+	}
+	people, _ := view.Audience(g.settings, g.catalog, &judged)
 	err := view.CheckOwner(card.Agent, people, actor)
-	switch a := g.lastGood(card.Agent); {
+	switch {
 	case err == nil || a == nil || card.Hold > 0:
 	case actor.Among(a.approversNow(tx, card)):
 		return nil
