@@ -33,6 +33,9 @@ func (g *Gate) Inherit(tx *store.Tx, reply, from *record.Run) error {
 		if (call.State.Sent() || !call.State.Final()) && !harmlessToRepeat(call) {
 			seen := memory.Tool(call.Tool)
 			seen.Inherited = appendNew(seen.Inherited, call.Digest)
+			if call.State != record.Failed { // its card must not speak only of a try that failed
+				delete(seen.Failed, call.Digest)
+			}
 		}
 	}
 	store.Memory(reply.ID).Put(tx, memory)
@@ -43,9 +46,19 @@ func (g *Gate) Inherit(tx *store.Tx, reply, from *record.Run) error {
 const laterRuns = 50
 
 // callsSince returns the calls of a run, and of the agent's next runs, which may have taken up what it left undone.
+// It looks from the conversation's first run too, since one that was live at an earlier reply may have gone on.
 func callsSince(tx *store.Tx, from *record.Run) []*record.Call {
+	first := from
+	for earlier := from; earlier != nil; earlier = store.Run(earlier.Continues).Peek(tx) {
+		first = earlier
+	}
 	var ids []string
-	runs := appendNew(store.Runs(from.Agent).All(tx, store.Span{From: from.Began, Limit: 1 + laterRuns}), from.ID)
+	runs := []string{from.ID}
+	for _, since := range []*record.Run{first, from} {
+		for _, id := range store.Runs(from.Agent).All(tx, store.Span{From: since.Began, Limit: 1 + laterRuns}) {
+			runs = appendNew(runs, id)
+		}
+	}
 	for _, run := range store.PeekAll(tx, store.Run, runs) {
 		for step, count := range run.Steps {
 			ids = append(ids, record.CallIDs(run.ID, step+1, count)...)

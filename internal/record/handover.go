@@ -36,4 +36,6 @@ type Undone struct {
 	Tool   string `json:"tool"`
 	Digest string `json:"digest,omitempty"`
 	Text   string `json:"text"` // the call and what became of it, masked
+
+	Unknown bool `json:"unknown,omitempty"` // it may have happened
 }

@@ -54,7 +54,7 @@ func handOver(tx *store.Tx, run *record.Run, quiet bool) {
 }
 
 // strikeOff takes what a reply or a terminal run has settled out of the handovers, so that no later run does it again.
-// A reply may word a call anew, so it settles the calls of the same tool that its own conversation left.
+// A reply may word calls anew, so it settles all that its conversation left of a tool if it makes as many, unknown outcomes aside.
 func strikeOff(tx *store.Tx, run *record.Run, calls []*record.Call) {
 	settled := slices.DeleteFunc(slices.Clone(calls), func(call *record.Call) bool {
 		return call.State != record.Done && call.State != record.Unknown && call.State != record.Declined
@@ -64,11 +64,16 @@ func strikeOff(tx *store.Tx, run *record.Run, calls []*record.Call) {
 	}
 	earlier := earlierRuns(tx, run)
 	for name, handover := range store.Handovers(run.Agent).All(tx) {
-		before := len(handover.Undone)
+		before, unmatched := len(handover.Undone), map[string]int{}
+		for _, undone := range handover.Undone {
+			unmatched[undone.Tool]++
+		}
+		for _, call := range settled {
+			unmatched[call.Tool]--
+		}
 		handover.Undone = slices.DeleteFunc(handover.Undone, func(undone record.Undone) bool {
-			return slices.ContainsFunc(settled, func(call *record.Call) bool {
-				return call.Tool == undone.Tool && (call.Digest == undone.Digest || slices.Contains(earlier, handover.Run))
-			})
+			reworded := slices.Contains(earlier, handover.Run) && unmatched[undone.Tool] <= 0 && !undone.Unknown
+			return reworded || slices.ContainsFunc(settled, func(call *record.Call) bool { return call.Tool == undone.Tool && call.Digest == undone.Digest })
 		})
 		switch len(handover.Undone) {
 		case before:
@@ -87,7 +92,7 @@ func undoneCalls(run *record.Run, calls []*record.Call) []record.Undone {
 	for _, call := range slices.Backward(calls) {
 		same, fate := call.Tool+" "+call.Digest, fateOf(run, call)
 		mended := call.Cause == record.Invalid && (sound[call.Tool] || call.Digest == "" && len(sound) > 0)
-		undone := record.Undone{Tool: call.Tool, Digest: call.Digest}
+		undone := record.Undone{Tool: call.Tool, Digest: call.Digest, Unknown: call.State == record.Unknown}
 		if fate != "" {
 			undone.Text = fmt.Sprintf("%s, with %s %s: %s", text.Quote(call.Effect.Title), call.Tool, text.Cut(view.OneLine(call.Shown()), longestUndoneArgs), fate)
 		}

@@ -186,6 +186,45 @@ func TestTryAgainAsksIfALaterRunIsAboutToPay(t *testing.T) {
 	}
 }
 
+func TestASecondReplyKnowsOfARunThatPaidAfterTheFirst(t *testing.T) {
+	o := serving(t, "max_live_runs: 2\n"+refundsFreely)
+	first := o.Ended(o.Play("bea", turns(nil, nil, rig.Step{refund}))).ID
+	other := o.Start(rig.Step{write("a.txt")}, rig.Step{refund})
+	card := o.Card("a.txt")
+	o.Ended(o.answered(first, "Thanks"))
+	o.Tap(card, "approve")
+	o.Ended(other)
+
+	again := o.answered(first, "Try again")
+	o.Decline(o.Card("already sent before this reply"), "")
+	o.Ended(again)
+	if paid := len(o.Calls("refund")); paid != 1 {
+		t.Errorf("it paid %d times", paid)
+	}
+}
+
+func TestAReplysCardDoesNotSayThatWhatHasSinceBeenPaidFailed(t *testing.T) {
+	o := serving(t, "tools: {office.refund: {failed_if: '.'}}\n"+refundsFreely)
+	first := o.Ended(o.Play("bea", turns(rig.Step{refund}, nil, rig.Step{refund}))).ID
+	o.Agent(refundsFreely)
+	o.Ended(o.Start(rig.Step{refund}))
+	o.answered(first, "Try again")
+	o.lacks(strings.ToLower(o.Card("already sent before this reply").Shown()), "failed")
+}
+
+func TestAReplySettlesOneUndoneCallForEachThatItMakes(t *testing.T) {
+	o := serving(t, "")
+	first := o.Play("bea", turns(rig.Step{rig.Mail("ana@a.example", "One"), rig.Mail("raj@a.example", "Two")}, nil, rig.Step{rig.Mail("raj@a.example", "Two")}))
+	o.Card("Two")
+	o.Advance(pastTheDeadline)
+	second := o.answered(o.Ended(first).ID, "Only the second")
+	o.Tap(o.Await("the reply's card", func(m slacksim.Message) bool { return strings.Contains(m.Value("approve"), second) }), "approve")
+	o.Ended(second)
+	opening := o.nextOpening()
+	o.has(opening, "ana@a.example")
+	o.lacks(opening, "raj@a.example")
+}
+
 func TestWhatAReplyHasDoneIsNoLongerHandedOn(t *testing.T) {
 	o := serving(t, "")
 	first := o.Play("bea", turns(rig.Step{rig.Mail("ana@a.example", "Hello")}, nil, rig.Step{rig.Mail("ana@a.example", "Sorry to be late")}))
