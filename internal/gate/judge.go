@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"crypto/rand"
 	"fmt"
 	"slices"
@@ -206,8 +205,11 @@ func (s *step) annotate(c *candidate) {
 	}
 	c.Grantable = c.Verdict.Action == string(config.Ask) && c.Escalated == "" && !onlyRepeats(c.Call, *c.Scope)
 	if c.repeats.failed != "" {
-		failure := cmp.Or(store.Call(c.repeats.failed).Peek(s.tx), &record.Call{}).Excerpt
-		c.Remarks = append(c.Remarks, `This same call has already FAILED: "`+text.Cut(strings.Join(strings.Fields(failure), " "), 200)+`".`)
+		remark := "This same call has already FAILED"
+		if failed := store.Call(c.repeats.failed).Peek(s.tx); failed != nil { // else retention has taken it
+			remark += `: "` + text.Cut(strings.Join(strings.Fields(failed.Excerpt), " "), 200) + `"`
+		}
+		c.Remarks = append(c.Remarks, remark+".")
 	}
 	if miss := s.inForce(s.learning).NearMiss(c.tool, c.args); miss != "" && c.Escalated == "" {
 		c.Remarks = append(c.Remarks, "Near miss: "+miss+".")

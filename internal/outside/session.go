@@ -48,29 +48,24 @@ func (d *Driver) enter(tx *store.Tx, agent, session string) (*record.Run, error)
 		if run, err = d.begin(tx, agent, false); err != nil {
 			return nil, err
 		}
-	case tx.Now().Sub(run.Began) >= longestRun:
-		run = d.renew(tx, run)
+	case d.dueForRenewal(tx, run):
+		run = d.runner.Renew(tx, run)
 	}
 	key.PutFor(tx, &record.SessionRef{Run: run.ID, At: tx.Now()}, refLife)
 	return run, err
 }
 
-// longestRun keeps a session that is never idle within reach of retention, which takes only runs that have ended.
-const longestRun = 24 * time.Hour
+// A session that is never idle is renewed, since retention takes only runs that have ended.
+const (
+	longestRun  = 24 * time.Hour
+	resultGrace = time.Hour // that it then waits for a moment with no result to come, which some callers never have
+)
 
-// renew moves a session on to a new run that is bound by all that the old one was. It returns the old one
-// while that has a call open or a stateful server, or if no run can begin.
-func (d *Driver) renew(tx *store.Tx, old *record.Run) *record.Run {
-	if d.gate.Busy(tx, old.ID) || len(store.Memory(old.ID).OrNew(tx).Sessions) > 0 {
-		return old
-	}
-	run, err := d.begin(tx, old.Agent, false)
-	if err != nil {
-		return old
-	}
-	d.runner.EndOutside(tx, old, "")
-	d.gate.CarryOver(tx, run.ID, old.ID)
-	return run
+// dueForRenewal is false while a run has a call that waits or that Assent sends, and if it has a stateful server.
+func (d *Driver) dueForRenewal(tx *store.Tx, run *record.Run) bool {
+	over := tx.Now().Sub(run.Began) - longestRun
+	return over >= 0 && (over >= resultGrace || store.OpenCalls(run.ID).Count(tx) == 0) &&
+		!d.gate.Busy(tx, run.ID) && len(store.Memory(run.ID).OrNew(tx).Sessions) == 0
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

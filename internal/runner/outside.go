@@ -47,6 +47,16 @@ func (r *Runner) EndOutside(tx *store.Tx, run *record.Run, report string) {
 	tx.StopTimer(record.IdleJob(run.ID, run.Agent))
 }
 
+// Renew ends an outside run, and opens one in its place that is bound by all that it was. No pause or limit stands in the way.
+func (r *Runner) Renew(tx *store.Tx, old *record.Run) *record.Run {
+	r.EndOutside(tx, old, "")
+	run := &record.Run{ID: record.NewID(), Agent: old.Agent, Origin: old.Origin, Outside: record.OutsideRun{Heard: old.Outside.Heard}}
+	store.LiveRuns(run.Agent).Add(tx, run.ID)
+	r.open(tx, run)
+	r.gate.CarryOver(tx, run.ID, old.ID)
+	return run
+}
+
 // tend does a SessionJob.
 func (r *Runner) tend(ctx context.Context, lease *store.Lease) error {
 	return lease.Finish(ctx, func(tx *store.Tx) error {

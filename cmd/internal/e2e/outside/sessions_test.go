@@ -192,18 +192,23 @@ func TestACallersNamesStayOutOfKeysAndRetentionTakesItsRun(t *testing.T) {
 }
 
 func TestASessionThatIsNeverIdleKeepsItsDeclinesAndNotItsPast(t *testing.T) {
-	s := serveWith(t, rig.Options{NoSlack: true, Settings: "retention: 2h"}, "")
+	s := serveWith(t, rig.Options{NoSlack: true, Settings: "retention: 2h"}, "max_live_runs: 1")
+	s.CLI("notes", "add", "bea", "mind the gap")
 	push := wire.Ask{Tool: "Push", Session: "bot", Wait: "0s"}
 	first := s.gets(wire.Pending, push)
 	s.answers(first.Call, record.Answer{Choice: record.Decline, Reason: "never on main"})
-	runs := map[string]bool{}
-	for range 33 {
+	runs, told := map[string]bool{}, ""
+	for range 35 {
 		s.Advance(50 * time.Minute)
-		runs[s.gets(wire.Allow, wire.Ask{Tool: "Read", Session: "bot"}).Run] = true
+		read := s.gets(wire.Allow, wire.Ask{Tool: "Read", Session: "bot"})
+		runs[read.Run], told = true, told+strings.Join(read.Notes, "")
+	}
+	if times := strings.Count(told, "mind the gap"); times != 1 {
+		t.Errorf("the note was told %d times", times)
 	}
 	s.Must(s.App.Runner.Trim(s.Ctx))
 	if len(runs) != 2 || rig.Read(s.Rig, store.Call(first.Call).Get) != nil {
-		t.Errorf("27 hours on, the session has had the runs %v, or its first call is still kept", runs)
+		t.Errorf("29 hours on, the session has had the runs %v, or its first call is still kept", runs)
 	}
 	s.mentions(s.gets(wire.Deny, push).Reason, "never on main")
 }
