@@ -125,13 +125,14 @@ func (f *Fields) Done() bool {
 			continue
 		}
 		fix := Suggest(entry.Key, f.known)
-		if at := strings.IndexFunc(entry.Key, isInvisible); at >= 0 {
+		switch at := strings.IndexFunc(entry.Key, isInvisible); {
+		case at >= 0:
 			fix = invisibleMessage([]rune(entry.Key[at:])[0])
-		} else if strings.HasPrefix(entry.Key, "//") {
+		case strings.HasPrefix(entry.Key, "//"):
 			fix = slashComment
-		} else if strings.Contains(entry.Key, ":") {
+		case strings.Contains(entry.Key, ":"):
 			fix = "put a space after the colon"
-		} else if entry.Null() && strings.Trim(entry.Key, "0123456789.") == "" {
+		case entry.Null() && strings.Trim(entry.Key, "0123456789.") == "":
 			fix = "a comma ends a value here, so write a number as 100000 or 0.50"
 		}
 		doc.add(entry.Line, fmt.Sprintf("unknown key %.80q; %s", entry.Key, fix))
