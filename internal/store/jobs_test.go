@@ -67,7 +67,7 @@ func (f *fixture) eager(s *Store) *eager {
 	e := &eager{begun: make(chan delivery, 8), queued: make(chan delivery, 8)}
 	hold := func(into chan delivery) func(context.Context, *Lease) error {
 		return func(ctx context.Context, lease *Lease) error {
-			into <- delivery{Lease: lease, ctx: ctx}
+			send(f, into, delivery{Lease: lease, ctx: ctx})
 			<-f.Context().Done()
 			return nil
 		}

@@ -133,6 +133,14 @@ func next[T any](f *fixture, from <-chan T) (value T) {
 	return value
 }
 
+// send gives up when the test ends, since nobody reads after that and cleanup waits for the sender.
+func send[T any](f *fixture, to chan<- T, value T) {
+	select {
+	case to <- value:
+	case <-f.Context().Done():
+	}
+}
+
 // background runs a loop until the test ends or stop is called.
 func (f *fixture) background(loop func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(f.ctx)
@@ -155,7 +163,7 @@ func (f *fixture) take(s *Store, queue record.Queue) (deliveries <-chan delivery
 	return taken, f.background(func(ctx context.Context) {
 		s.Work(ctx, Worker{Queue: queue, Slots: 8, Handle: func(ctx context.Context, lease *Lease) error {
 			result := make(chan error, 1)
-			taken <- delivery{lease, ctx, result}
+			send(f, taken, delivery{lease, ctx, result})
 			select {
 			case err := <-result:
 				return err
