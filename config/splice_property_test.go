@@ -62,7 +62,7 @@ func onlyInserts(before, after []byte) bool {
 }
 
 func TestASpliceOnlyInsertsAndKeepsValuesExactly(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		before, value, name := []byte(drawFile(t)), drawValue(t, 3), awkwardText.Draw(t, "name")
 		encoded, _ := json.Marshal(value)
 		rule := Rule{Tool: learned.Tool, Action: Allow, Reason: awkwardText.Draw(t, "reason"), When: map[string]Condition{name: {Eq: encoded}}}

@@ -55,7 +55,7 @@ func TestDiffs(t *testing.T) {
 
 func TestAComparisonHoldsBothTexts(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		anyLines := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "", "+ a", "  b"}), 0, 9)
 		old, changed := anyLines.Draw(t, "old"), anyLines.Draw(t, "changed")
 		var before, after []string

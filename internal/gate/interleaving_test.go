@@ -59,7 +59,7 @@ func kindOf(call *record.Call) string { return call.Tool + " " + call.Digest }
 func TestPromisesHoldHoweverCallsInterleave(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, interleaved)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		w := &witness{
 			desk: d, run: d.begin(), last: map[string]record.State{}, yes: map[string]bool{}, sent: map[string]bool{},
 			due: map[string]time.Time{}, no: map[string]bool{}, unknown: map[string]bool{},

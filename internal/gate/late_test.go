@@ -15,6 +15,7 @@ import (
 
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/testkit/property"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -155,7 +156,7 @@ func (b *batch) reportsAgree() {
 func TestEveryMessageAboutABatchAgreesWithItsCalls(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, "propose_after: 0\ntools:\n  mail.send: {title: 'write to {args.to}'}")
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		b := &batch{desk: d, rt: rt, run: d.begin()}
 		d.update(func(tx *store.Tx) error {
 			store.Run(b.run).Put(tx, &record.Run{ID: b.run, Agent: "bea", State: record.RunLive})

@@ -19,7 +19,7 @@ func TestMain(m *testing.M) {
 
 func TestShorteningSparesOurWordsAndLaterTurnsChangeNothing(t *testing.T) {
 	client := New(config.Provider{API: config.Messages, BaseURL: "http://127.0.0.1"}, nil)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		req := Request{Outputs: map[string]record.Output{}}
 		grow := func() {
 			id := strings.Repeat("i", len(req.Turns)+1)

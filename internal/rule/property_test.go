@@ -185,7 +185,7 @@ func (s story) mayBeLeftOut(args Args) bool {
 
 func TestProposedRulesMatchTheirApprovalsAndNoDecline(t *testing.T) {
 	var proposals, widened int
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		s := drawStory(t)
 		_, narrow := s.accept(t, s.proposal.Narrow)
 		_, wider := s.accept(t, widerRules(s.proposal))
@@ -208,7 +208,7 @@ func TestProposedRulesMatchTheirApprovalsAndNoDecline(t *testing.T) {
 }
 
 func TestTheNarrowestRuleMatchesNothingOutsideTheApprovedScopes(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		s := drawStory(t)
 		_, narrow := s.accept(t, s.proposal.Narrow)
 		for _, args := range s.probes {
@@ -220,7 +220,7 @@ func TestTheNarrowestRuleMatchesNothingOutsideTheApprovedScopes(t *testing.T) {
 }
 
 func TestAcceptingOnlyTurnsAskIntoAllow(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		s := drawStory(t)
 		for _, rules := range [][]config.Rule{s.proposal.Narrow, widerRules(s.proposal)} {
 			accepted, _ := s.accept(t, rules)
@@ -236,7 +236,7 @@ func TestAcceptingOnlyTurnsAskIntoAllow(t *testing.T) {
 }
 
 func TestARuleCalledShadowedNeverDecides(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		file, focus := drawPolicy(t, "allow", "block", "allow, other_args: allow", "allow, other_args: forbid")
 		p := load(t, file)
 		warnings := p.Warnings(nil)
@@ -250,7 +250,7 @@ func TestARuleCalledShadowedNeverDecides(t *testing.T) {
 
 func TestNumbersCompareExactly(t *testing.T) {
 	spelling := rapid.StringMatching(`-?(0|[1-9][019]{0,20})(\.[019]{1,20})?([eE][+-]?[0-4]?[0-9])?`)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		a, b := spelling.Draw(t, "a"), spelling.Draw(t, "b")
 		exact := func(text string) *big.Rat {
 			r, _ := new(big.Rat).SetString(text)

@@ -169,7 +169,7 @@ func lines(depth int) *rapid.Generator[string] {
 func agrees(t *testing.T, lets func(*Line) bool, check func(witness, failer, string) int) {
 	w, started := newWitness(t), 0
 	drawn := rapid.OneOf(lines(1), lines(2))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		for range 100 {
 			if text := drawn.Draw(t, "text"); lets(Parse(text)) {
 				started += check(w, t, text)

@@ -38,7 +38,7 @@ func TestWording(t *testing.T) {
 }
 
 func TestACutFitsAndIsMarked(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		s, limit := rapid.String().Draw(t, "text"), rapid.IntRange(4, 40).Draw(t, "limit")
 		for _, cut := range []string{Cut(s, limit), CutMiddle(s, limit)} {
 			if Length(cut) > limit || !utf8.ValidString(cut) || cut != s && !strings.Contains(cut, "…") {

@@ -155,7 +155,7 @@ func TestHugeDeepAndBinaryResultsGiveASmallRecord(t *testing.T) {
 func TestAnyValueIsFoundInTheRecordThatHoldsIt(t *testing.T) {
 	t.Parallel()
 	pieces := rapid.SampledFrom([]string{"a", "n", "7", "0", " ", ".", "-", "@", `"`, `\`, "/", "<", "{", "}", ":", ",", "é", "東", "😀", `\u0041`})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		around := func(label string) string { return strings.Join(rapid.SliceOfN(pieces, 0, 5).Draw(t, label), "") }
 		value := around("start") + "zq" + around("end")
 		body, _ := json.Marshal([]map[string]string{{"note": around("before")}, {"order": value, "status": "paid"}, {"note": around("after")}})

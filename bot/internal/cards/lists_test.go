@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/assent-bot/assent/internal/testkit/property"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -42,7 +43,7 @@ func TestEntriesAreWholeInDetails(t *testing.T) {
 
 func TestAnyListIsSafe(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text, card, full := texts(t), anyCard(t), Desk{Owned: 1}
 		for i := range MostOnHome + 1 {
 			id := fmt.Sprint(i)

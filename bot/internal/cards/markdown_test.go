@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/assent-bot/assent/internal/record"
+	"github.com/assent-bot/assent/internal/testkit/property"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -72,7 +73,7 @@ func TestAnyMarkdownIsSafeAndMarksItsCut(t *testing.T) {
 	piece := rapid.OneOf(someText, rapid.SampledFrom([]string{
 		"*", "**a** ", "_b_ ", "`", "```\n", "> ", "- ", "1. ", "    ", "\n", "\n\n", "# ", "[a](https://a.example) ", "[", "](", "|a|b|\n|-|-|\n", "<div>", "---\n", "&#0;", " ",
 	}))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		part := strings.Join(rapid.SliceOfN(piece, 1, 8).Draw(t, "pieces"), "")
 		answer := strings.Repeat(part, rapid.SampledFrom([]int{1, 3, 60, 900}).Draw(t, "times")) + "\n\nTHE END"
 		if drawn := safe(t, answering(answer)); !strings.Contains(drawn, "THE END") && !strings.Contains(drawn, answerCut) {

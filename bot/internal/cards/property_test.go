@@ -13,6 +13,7 @@ import (
 	"github.com/assent-bot/assent/internal/builtin"
 	"github.com/assent-bot/assent/internal/record"
 	slacksim "github.com/assent-bot/assent/internal/sim/slack"
+	"github.com/assent-bot/assent/internal/testkit/property"
 	"github.com/assent-bot/assent/internal/text"
 	"github.com/assent-bot/assent/internal/view"
 )
@@ -153,7 +154,7 @@ func unbroken(text string) string { return strings.ReplaceAll(text, "\n", "") }
 
 func TestAnyAskMakesASafeCardThatMarksItsCuts(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		card := anyCard(t)
 		drawn, first := safe(t, Ask(card, owners)), card.Calls[0]
 		wholeOrMarked(t, drawn, "**Bea", strings.TrimPrefix(card.Headline(), "Bea"))
@@ -196,7 +197,7 @@ func TestAnyAskMakesASafeCardThatMarksItsCuts(t *testing.T) {
 
 func TestEveryValueCanBeReadWholeInDetails(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		card := anyCard(t)
 		card.Calls = card.Calls[:min(len(card.Calls), 2)]
 		read := unbroken(readPages(t, card.Details()))
@@ -215,7 +216,7 @@ func TestEveryValueCanBeReadWholeInDetails(t *testing.T) {
 
 func TestAnyAskMakesFormsAndListsThatSlackAccepts(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		card := anyCard(t)
 		if !card.Open {
 			return
@@ -237,7 +238,7 @@ func TestAnyAskMakesFormsAndListsThatSlackAccepts(t *testing.T) {
 
 func TestAnyReportIsSafe(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text, lines := texts(t), rapid.SampledFrom([]int{1, 2, 11, 40}).Draw(t, "lines")
 		state := rapid.SampledFrom([]record.RunState{record.RunDone, record.RunFailed}).Draw(t, "state")
 		closing := &view.Closing{Run: view.Run{ID: "run1", Agent: "bea", State: state, Answer: anyText.Draw(t, "answer"), Why: text()}}

@@ -9,6 +9,7 @@ import (
 	"github.com/assent-bot/assent/cmd/internal/e2e/rig"
 	"github.com/assent-bot/assent/internal/record"
 	"github.com/assent-bot/assent/internal/store"
+	"github.com/assent-bot/assent/internal/testkit/property"
 	"github.com/assent-bot/assent/internal/view"
 )
 
@@ -39,7 +40,7 @@ func TestNoDamagedCopyOfARealLedgerIsProven(t *testing.T) {
 			t.Errorf("proven without event %d, with the rest numbered again", event.N)
 		}
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		events := slices.Clone(whole)
 		for range rapid.IntRange(1, 4).Draw(t, "faults") {
 			from := rapid.IntRange(0, len(events)-1).Draw(t, "from")
